@@ -1,0 +1,150 @@
+#include "common/process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <thread>
+
+#include "common/error.hpp"
+
+namespace hpcrun {
+namespace {
+
+struct Pipe {
+    FileDescriptor reader, writer;
+    Pipe() {
+        std::array<int, 2> ends{};
+        if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_failure("cannot make a pipe");
+        reader = FileDescriptor(ends[0]);
+        writer = FileDescriptor(ends[1]);
+    }
+};
+
+// False if the deadline or the output limit came before both streams ended.
+bool drain(Pipe& output, Pipe& errors, Outcome& outcome, Clock::time_point deadline, std::size_t limit) {
+    std::array<char, 65536> chunk;
+    while (output.reader || errors.reader) {
+        std::array<pollfd, 2> waiting{{{output.reader.get(), POLLIN, 0}, {errors.reader.get(), POLLIN, 0}}};
+        if (Clock::now() >= deadline || outcome.output.size() + outcome.errors.size() > limit) return false;
+        if (poll(waiting.data(), waiting.size(), milliseconds_until(deadline)) <= 0) continue;
+        for (const int stream : {0, 1}) {
+            if (waiting[stream].revents == 0) continue;
+            const ssize_t count = TEMP_FAILURE_RETRY(read(waiting[stream].fd, chunk.data(), chunk.size()));
+            if (count > 0) {
+                (stream == 0 ? outcome.output : outcome.errors).append(chunk.data(), count);
+            } else {
+                (stream == 0 ? output : errors).reader.close();
+            }
+        }
+    }
+    return true;
+}
+
+bool reap(pid_t child, Clock::time_point deadline, int& status) {
+    int wait_status = 0;
+    for (Seconds pause(20e-6); waitpid(child, &wait_status, WNOHANG) == 0; pause = std::min(pause * 2, Seconds(0.02))) {
+        if (Clock::now() >= deadline) return false;
+        std::this_thread::sleep_for(pause);
+    }
+    status = shell_status(wait_status);
+    return true;
+}
+
+}  // namespace
+
+double unix_time() {
+    return Seconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+int milliseconds_until(Clock::time_point deadline) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
+    return static_cast<int>(std::clamp<long long>(left, 0, 3'600'000));
+}
+
+std::vector<char*> to_pointers(const Strings& strings) {
+    std::vector<char*> pointers;
+    pointers.reserve(strings.size() + 1);
+    for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+std::optional<fs::path> find_program(const std::string& name, const Environment& environment) {
+    const auto runnable = [](const fs::path& file) {
+        struct stat status {};
+        return stat(file.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(file.c_str(), X_OK) == 0;
+    };
+    if (name.find('/') != std::string::npos) return runnable(name) ? std::optional<fs::path>(name) : std::nullopt;
+    const std::string path = environment.contains("PATH") ? value_of(environment, "PATH") : "/usr/bin:/bin";
+    for (const std::string& folder : split(path, ":")) {
+        if (fs::path file = fs::path(folder) / name; runnable(file)) return file;
+    }
+    return std::nullopt;
+}
+
+int shell_status(int wait_status) {
+    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+std::string Outcome::ending() const {
+    if (timed_out) return "did not answer in time";
+    if (status > 128) return "was ended by signal " + std::to_string(status - 128);
+    return status == exit_not_found ? "could not be started" : "exited with status " + std::to_string(status);
+}
+
+void reset_child(int first_closed) {
+    sigset_t none;
+    sigemptyset(&none);
+    for (int number = 1; number < NSIG; ++number) signal(number, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    syscall(SYS_close_range, first_closed, ~0U, 0);
+}
+
+Outcome run_program(const Invocation& invocation) {
+    Outcome outcome;
+    const auto program = find_program(invocation.arguments.at(0), invocation.environment);
+    if (!program) return {.status = exit_not_found};
+    const Strings entries = to_entries(invocation.environment);
+    const std::vector<char*> argv = to_pointers(invocation.arguments);
+    const std::vector<char*> envp = to_pointers(entries);
+    Pipe output, errors;
+    const pid_t child = fork();
+    if (child < 0) throw system_failure("cannot start " + in_quotes(program->native()));
+    if (child == 0) {
+        setpgid(0, 0);
+        // Moved out of the way first: if we have no standard streams, the pipes sit in their places.
+        const int out = fcntl(output.writer.get(), F_DUPFD, 3);
+        const int err = fcntl(errors.writer.get(), F_DUPFD, 3);
+        dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+        dup2(out, STDOUT_FILENO);
+        if (!invocation.share_stderr) dup2(err, STDERR_FILENO);
+        reset_child(3);
+        signal(SIGTTOU, SIG_IGN);
+        if (!invocation.before_exec || invocation.before_exec()) execve(program->c_str(), argv.data(), envp.data());
+        _exit(exit_not_found);
+    }
+    setpgid(child, child);
+    output.writer.close();
+    errors.writer.close();
+    const Clock::time_point deadline = after(invocation.time_limit);
+    if (drain(output, errors, outcome, deadline, invocation.output_limit) && reap(child, deadline, outcome.status)) {
+        return outcome;
+    }
+    outcome.timed_out = true;
+    if (invocation.grace.count() > 0) {
+        kill(-child, SIGTERM);
+        drain(output, errors, outcome, after(invocation.grace), invocation.output_limit);
+    }
+    kill(-child, SIGKILL);
+    reap(child, after(Seconds(1)), outcome.status);
+    return outcome;
+}
+
+}  // namespace hpcrun

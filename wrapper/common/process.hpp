@@ -1,0 +1,63 @@
+// Running other programs, never through a shell and never without a deadline.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+
+#include "common/environment.hpp"
+#include "common/files.hpp"
+
+namespace hpcrun {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+inline Clock::time_point after(Seconds delay) {
+    return Clock::now() + std::chrono::duration_cast<Clock::duration>(delay);
+}
+
+// Seconds since 1970.
+double unix_time();
+
+// What is left until `deadline`, as poll() wants it.
+int milliseconds_until(Clock::time_point deadline);
+
+// A null-terminated view of `strings` for exec.
+std::vector<char*> to_pointers(const Strings& strings);
+
+// The executable file that `name` means under the PATH in `environment`.
+std::optional<fs::path> find_program(const std::string& name, const Environment& environment);
+
+// An exit status as a shell reports it: 128 plus the signal, if one ended the process.
+int shell_status(int wait_status);
+
+struct Invocation {
+    Strings arguments;
+    Environment environment = current_environment();
+    Seconds time_limit{10};
+    Seconds grace{0};  // between SIGTERM and SIGKILL at the time limit, for a child with remote work to cancel
+    std::size_t output_limit = 256 << 20;
+    bool share_stderr = false;          // let the child write to our standard error instead of capturing it
+    std::function<bool()> before_exec;  // runs in the child; false abandons the run
+};
+
+struct Outcome {
+    int status = 0;  // as shell_status; 127 if the program could not be started
+    bool timed_out = false;
+    std::string output;  // whatever came, also after a time-out
+    std::string errors;
+
+    bool succeeded() const { return status == 0 && !timed_out; }
+    // "did not answer in time", "was ended by signal 11" or "exited with status 3".
+    std::string ending() const;
+};
+
+// Runs a program in a process group of its own, with no standard input and none of our other descriptors.
+// At the time limit the group is killed. Throws Error only if no process can be made.
+Outcome run_program(const Invocation& invocation);
+
+// For a child between fork and exec: default signal handling, and no descriptors from `first_closed` up.
+void reset_child(int first_closed);
+
+}  // namespace hpcrun

@@ -1,0 +1,32 @@
+// Reads one node, live or saved, once, and plans for it as often as asked.
+#pragma once
+
+#include <memory>
+
+#include "config/settings.hpp"
+#include "node/cloud.hpp"
+#include "plan/plan.hpp"
+
+namespace hpcrun {
+
+class Planner {
+  public:
+    // Reads lazily, so a caller pays only for what it uses.
+    Planner(Settings settings, TopologySource source = {});
+    ~Planner();
+
+    const Topology& topology();
+    const CloudFacts& cloud();
+    // The node's own choice of ports, whatever the MPI. Throws UsageError if --fabric names an absent kind.
+    const Fabric& fabric();
+
+    // On a live node and for a multi-node MPI step, this also asks UCX or libfabric and checks memlock.
+    // Throws UsageError for the user's mistake, and Error for ours, such as an unreadable recipe.
+    Plan plan(const Request& request);
+
+  private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace hpcrun

@@ -1,0 +1,65 @@
+// What one node gets for one step: ports, variables and CPUs, each with its reason.
+#pragma once
+
+#include "node/mpi_library.hpp"
+#include "plan/pinning.hpp"
+
+namespace hpcrun {
+
+struct ChosenPort {
+    std::string device;
+    int port = 1;
+    std::optional<int> gid_index;  // none where the link layer is not Ethernet
+    std::string gid;               // as an IP address, on RoCE
+    int roce_version = 0;
+    std::string netdev;
+    double gigabits = 0;
+    std::vector<int> pkeys;  // the table's used entries, on InfiniBand
+    std::string reason;
+};
+
+struct Fabric {
+    std::string kind = "tcp";  // as in the design: "infiniband", "roce", "cloud-rdma" and so on
+    std::vector<ChosenPort> ports;
+    Strings tcp_interfaces;  // fit for TCP traffic, whatever the kind
+    std::string reason;
+    Strings left_out;        // "mlx5_1:1: the port is down"
+    bool rdma_down = false;  // the kind is tcp only because the node's fabric ports are down or unconfigured
+};
+
+struct Variable {
+    std::string value;
+    std::string reason;
+};
+using Variables = std::map<std::string, Variable>;
+
+struct Request {
+    MpiLibrary mpi;
+    Environment environment;  // the user's, without anything that hpcrun set
+    int nodes = 1;
+    int total_ranks = 1;
+    bool under_srun = false;  // srun starts the ranks itself
+    std::string step_token;   // the same on every node of this step, and on no other step
+    PinRequest pin;
+};
+
+struct RankPlan {
+    CpuSet cpus;
+    Variables env;  // on top of the node's
+};
+
+struct Plan {
+    Fabric fabric;
+    Variables env;
+    std::vector<RankPlan> ranks;
+    Pinning pinning;
+    Strings notices;            // worth a line in the job's output
+    bool expects_rdma = false;  // the step's MPI traffic between nodes should show on the ports' counters
+    // Why a multi-node MPI step must not start here, with the way out; empty if it may.
+    std::string stop;
+};
+
+// "roce mlx5_2:1 (GID 3)", for a line of the job's output.
+std::string describe(const Fabric& fabric);
+
+}  // namespace hpcrun
