@@ -28,8 +28,9 @@ struct MpiLibrary {
     bool certain = true;       // false when read from a script's text or an interpreter's modules
     fs::path program;          // the file that ranks end up running, past `env` and its kin
     fs::path library;          // empty for a static program, or when only --mpi told us
-    bool is_static = false;
-    std::string device;  // of the MPICH kin: "ch4:ucx", "ch4:ofi", "ch3"; empty when not known
+    bool is_static = false;    // no preloaded library can come between the program and its MPI
+    bool uses_pmix = false;    // of the MPICH kin: built for PMIx in place of PMI
+    std::string device;        // of the MPICH kin: "ch4:ucx", "ch4:ofi", "ch3"; empty when not known
     // Open MPI's, as "pml_ucx" and "mtl_ofi"; nothing when the build could not be inspected.
     std::optional<std::set<std::string>> components;
     std::vector<fs::path> parameter_files;  // Open MPI's mca-params.conf files, the strongest first

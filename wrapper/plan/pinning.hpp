@@ -10,6 +10,8 @@ namespace hpcrun {
 
 enum class PinMode { off, ranks, threads };
 
+constexpr int ranks_per_node_limit = 8192;
+
 struct PinRequest {
     int ranks = 1;                     // on this node
     std::optional<int> cpus_per_task;  // -c, or the allocation's; else OMP_NUM_THREADS; else an equal share
@@ -29,11 +31,13 @@ struct Pinning {
     bool pinned = false;
     bool oversubscribed = false;  // more ranks than CPUs: the MPI should yield when idle
     std::vector<RankPinning> ranks;
+    CpuSet allowed;
     std::string reason;  // one line: "2 ranks on 4 cores each, one rank a NUMA domain"
     Strings notices;
 };
 
 // `environment` is the user's: it tells OMP_NUM_THREADS and which GPUs the job was given.
+// Throws UsageError past ranks_per_node_limit.
 Pinning plan_pinning(const Topology& topology, const PinRequest& request, const Environment& environment);
 
 // The ranks that --ntasks-per-node=socket, numa or l3 stands for. Throws UsageError for another word.
