@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# The lab for bats files and benchmarks. lab.sh says what it offers.
+# shellcheck source=../lib/common.bash
+source "$(dirname "${BASH_SOURCE[0]}")/../lib/common.bash"
+LAB_SCRIPT=$REPO/tests/lab/lab.sh
+PLUGIN=$BUILD/lib/hpcrun/spank_fabric_auto.so
+
+# Makes $LAB, for a test that puts files there before the lab starts.
+lab_folder() {
+    [[ -n ${LAB:-} ]] || LAB=$(mktemp -d /tmp/hpcrun-lab.XXXXXX)
+    export LAB
+}
+
+# For setup_file. Without root it does nothing, and need_root in setup skips each test.
+lab_up() {
+    ((EUID == 0)) || return 0
+    lab_folder
+    # `required` is the harsher mode: there, a wrong answer from the plugin drains the node.
+    LAB_PLUGSTACK=${LAB_PLUGSTACK-required $PLUGIN} HPCRUN_BUILD=$BUILD "$LAB_SCRIPT" up
+}
+
+lab_down() {
+    [[ -n ${LAB:-} ]] || return 0
+    "$LAB_SCRIPT" down
+    rm -rf "$LAB"
+}
+
+as() { "$LAB_SCRIPT" as "$1" timeout -k 5 "${LAB_TIMEOUT:-120}" "${@:2}"; }
+alice() { as alice "$@"; }
+on_node() { "$LAB_SCRIPT" on "$@"; }
+
+# submit SCRIPT_BODY [SBATCH OPTIONS]: submits a bash script as ${LAB_USER:-alice} and sets JOB.
+submit() {
+    JOB=$(as "${LAB_USER:-alice}" sbatch --parsable "${@:2}" <<<"#!/bin/bash"$'\n'"$1")
+}
+
+job_field() { as root scontrol show job "$1" | grep -oP "(^|\s)$2=\K\S*"; }
+job_ended() { [[ -z $(as root squeue -h -j "$1" -o %i) ]]; }
+job_output() { cat "$LAB/home/${LAB_USER:-alice}/slurm-$1.out"; }
+
+# batch SCRIPT_BODY [SBATCH OPTIONS]: runs the job to its end; sets JOB, and `status` and `output` as `run` does.
+# (sbatch --wait would take seconds longer to notice the end.)
+# shellcheck disable=SC2034
+batch() {
+    submit "$@" && eventually "${LAB_TIMEOUT:-120}" job_ended "$JOB" || return
+    status=$(job_field "$JOB" ExitCode)
+    status=${status%:0}
+    output=$(job_output "$JOB")
+}
+
+report_json() { as "${LAB_USER:-alice}" "$HPCRUN" report --format json "$@"; }
+
+all_nodes_idle() { [[ $(as root sinfo -h -o %t | sort -u) == idle ]]; }
+
+# Nothing of ours in any node's /tmp or /dev/shm, and none of our processes.
+nothing_left() {
+    local node
+    for node in "$LAB"/spool/*; do
+        [[ -z $(on_node "${node##*/}" find /tmp /dev/shm -maxdepth 1 -name 'hpcrun*' ! -name 'hpcrun-lab.*') ]] || return 1
+    done
+    ! as root pgrep '^hpcrun' >/dev/null
+}
