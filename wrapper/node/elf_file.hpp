@@ -37,6 +37,8 @@ class ElfFile {
     // Through the whole of the table that `strip` removes.
     std::optional<Elf64_Sym> find_linked(std::string_view name) const;
 
+    // From `address` to the end of its segment.
+    std::string_view bytes_at(Elf64_Addr address) const;
     std::string_view string_at(Elf64_Addr address) const { return c_string_at(bytes_at(address), 0); }
     // Where the pointer stored at `address` leads once the file is loaded at 0.
     Elf64_Addr pointer_at(Elf64_Addr address) const;
@@ -50,7 +52,6 @@ class ElfFile {
 
     ElfFile() = default;
 
-    std::string_view bytes_at(Elf64_Addr address) const;
     Elf64_Xword dynamic_value(Elf64_Sxword tag) const;
     std::string_view dynamic_table(Elf64_Sxword tag) const;
     Names dynamic_strings(Elf64_Sxword tag) const;

@@ -1,12 +1,14 @@
 #include "node/topology.hpp"
 
 #include <hwloc.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
 
 #include "common/error.hpp"
+#include "common/paths.hpp"
 #include "node/hwloc_objects.hpp"
 #include "node/topology_sysfs.hpp"
 
@@ -44,11 +46,12 @@ Hwloc new_hwloc() {
     return {handle, hwloc_topology_destroy};
 }
 
-std::optional<Topology> parse_xml(std::string text) {
+std::optional<Topology> parse_xml(std::string text, unsigned long flags = 0) {
     // hwloc's own parser, which is used where libxml is not, takes neither a byte order mark nor CRLF.
     if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
     std::erase(text, '\r');
     const Hwloc hwloc = new_hwloc();
+    hwloc_topology_set_flags(hwloc.get(), flags);
     hwloc_topology_set_io_types_filter(hwloc.get(), HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
     if (hwloc_topology_set_xmlbuffer(hwloc.get(), text.c_str(), static_cast<int>(text.size() + 1)) != 0 ||
         hwloc_topology_load(hwloc.get()) != 0) {
@@ -73,23 +76,67 @@ Topology load_xml(const fs::path& file) {
                                : " is not a topology that hwloc can read; save one with `lstopo FILE.xml`"));
 }
 
-Topology discover(const fs::path& root) {
+Hwloc discover(const fs::path& root) {
     const ScopedVariable components("HWLOC_COMPONENTS", nullptr);
     const ScopedVariable xml("HWLOC_XMLFILE", nullptr);
+    const ScopedVariable invented("HWLOC_SYNTHETIC", nullptr);
     const ScopedVariable folder("HWLOC_FSROOT", root == "/" ? nullptr : root.c_str());
-    const Hwloc hwloc = new_hwloc();
+    Hwloc hwloc = new_hwloc();
     hwloc_topology_set_flags(hwloc.get(), HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
     if (hwloc_topology_load(hwloc.get()) != 0) throw system_failure("hwloc cannot read the node's CPUs");
+    return hwloc;
+}
+
+// What changes whenever the node's CPUs or memory domains may have.
+std::string hardware_stamp() {
+    std::string stamp;
+    for (const char* file :
+         {"/proc/sys/kernel/random/boot_id", "/sys/devices/system/cpu/online", "/sys/devices/system/node/online"}) {
+        stamp += try_read_file(file).value_or("");
+    }
+    return stamp + "hpcrun " HPCRUN_VERSION "\n";
+}
+
+Topology discover_once(const fs::path& cache) {
+    const std::string stamp = hardware_stamp();
+    if (const auto saved = try_read_file(cache, xml_size_limit); saved && saved->starts_with(stamp + "<")) {
+        auto topology = parse_xml(saved->substr(stamp.size()), HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+        if (topology) return *std::move(topology);
+    }
+    const Hwloc hwloc = discover("/");
+    char* xml = nullptr;
+    int size = 0;
+    if (hwloc_topology_export_xmlbuffer(hwloc.get(), &xml, &size, 0) == 0) {
+        try {
+            write_file_atomically(cache, stamp + xml);
+        } catch (const Error&) {
+            // The next launch discovers it again.
+        }
+        hwloc_free_xmlbuffer(hwloc.get(), xml);
+    }
     return read_hwloc_objects(hwloc.get());
 }
 
-Topology load_cpus(const fs::path& root) {
-    if (root != "/") return describes_cpus(root) ? discover(root) : Topology();
+// Discovery reads some twenty files for each CPU, which only on a small node is quicker than keeping the answer.
+fs::path usual_cache() {
+    constexpr long small_node_cpus = 8;
+    try {
+        return sysconf(_SC_NPROCESSORS_ONLN) > small_node_cpus ? node_cache_directory() / "topology" : fs::path();
+    } catch (const Error&) {
+        return {};
+    }
+}
+
+Topology load_cpus(const TopologySource& source) {
+    if (source.root != "/") {
+        return describes_cpus(source.root) ? read_hwloc_objects(discover(source.root).get()) : Topology();
+    }
     // Like hwloc itself, fall back on the real node when the variable names no topology.
     const char* file = std::getenv("HWLOC_XMLFILE");
     auto text = file != nullptr ? try_read_file(file, xml_size_limit) : std::nullopt;
-    auto topology = text ? parse_xml(*std::move(text)) : std::nullopt;
-    return topology ? *std::move(topology) : discover(root);
+    if (auto topology = text ? parse_xml(*std::move(text)) : std::nullopt) return *std::move(topology);
+    const fs::path cache = source.cache.empty() ? usual_cache() : source.cache;
+    return cache.empty() ? read_hwloc_objects(discover("/").get()) : discover_once(cache);
 }
 
 }  // namespace
@@ -105,7 +152,7 @@ Topology load_topology(const TopologySource& source) {
     if (!source.xml.empty()) return load_xml(source.xml);
     // Loading the plugins, and their walk over the PCI bus, would cost more than the whole rest of a launch.
     const ScopedVariable plugins("HWLOC_PLUGINS_PATH", "/dev/null");
-    Topology topology = load_cpus(source.root);
+    Topology topology = load_cpus(source);
     add_sysfs_devices(topology, source.root);
     return topology;
 }
