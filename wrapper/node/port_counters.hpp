@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "common/files.hpp"
+
 namespace hpcrun {
 
 struct PortCounters {
@@ -16,7 +18,7 @@ struct PortCounters {
 };
 
 // Every active RDMA port, and every network interface that is up, but for loopback. Never throws.
-std::vector<PortCounters> read_port_counters();
+std::vector<PortCounters> read_port_counters(const fs::path& root = "/");
 
 // `now` less `before`, port by port; a counter that went backwards or is saturated is missing.
 std::vector<PortCounters> counters_since(const std::vector<PortCounters>& before, const std::vector<PortCounters>& now);

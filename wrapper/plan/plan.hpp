@@ -41,6 +41,7 @@ struct Request {
     bool under_srun = false;  // srun starts the ranks itself
     std::string step_token;   // the same on every node of this step, and on no other step
     PinRequest pin;
+    bool same_rails_for_all = false;  // for a plan that is pasted, where ranks cannot differ
 };
 
 struct RankPlan {
@@ -57,6 +58,10 @@ struct Plan {
     bool expects_rdma = false;  // the step's MPI traffic between nodes should show on the ports' counters
     // Why a multi-node MPI step must not start here, with the way out; empty if it may.
     std::string stop;
+    Strings via;                              // what carries MPI between nodes: "ucx", "ofi", "tcp" and so on
+    std::string provider;                     // libfabric's
+    Strings launcher_flags;                   // for a pasted mpirun line, where no variable does the same
+    std::map<std::string, CpuSet> port_cpus;  // the CPUs near each of the fabric's ports, where known
 };
 
 // "roce mlx5_2:1 (GID 3)", for a line of the job's output.

@@ -1,0 +1,107 @@
+#include "launch/planner.hpp"
+
+#include <algorithm>
+
+#include "common/paths.hpp"
+#include "plan/make_plan.hpp"
+
+namespace hpcrun {
+namespace {
+
+Cookbook read_cookbook(const std::string& mpi, const std::string& cloud) {
+    return load_cookbook({own_data("recipes"), fs::path(site_directory) / "recipes"}, mpi, cloud);
+}
+
+// A guess from a script's text must not choose settings that break another MPI.
+Request without_guesses(Request request, const Settings& settings) {
+    if (!request.mpi.certain && !settings.given(Key::mpi)) request.mpi = {.program = request.mpi.program};
+    return request;
+}
+
+UserSettings read_user_settings(const Request& request, const Network& network, const fs::path& root) {
+    UserSettings user(request.environment, network);
+    for (const fs::path& file : request.mpi.parameter_files) user.add_open_mpi_file(file, try_read_file(file).value_or(""));
+    const std::string named = value_of(request.environment, "NCCL_CONF_FILE");
+    const fs::path own = !named.empty() ? fs::path(named) : fs::path(value_of(request.environment, "HOME")) / ".nccl.conf";
+    if (request.nodes > 1) {
+        user.add_nccl_file(own, try_read_file(own).value_or(""));
+        user.add_nccl_file("/etc/nccl.conf", try_read_file(root / "etc/nccl.conf").value_or(""));
+    }
+    return user;
+}
+
+}  // namespace
+
+struct Planner::State {
+    Settings settings;
+    TopologySource source;
+    std::optional<Topology> topology;
+    std::optional<CloudFacts> cloud;
+    std::map<GidSlots, Network> networks;
+    std::map<GidSlots, PortChoice> choices;
+    std::map<std::string, Cookbook> cookbooks;
+
+    const Network& network(GidSlots slots) {
+        if (!networks.contains(slots)) networks[slots] = read_network(SystemFiles(source.root), slots);
+        return networks.at(slots);
+    }
+
+    const CloudFacts& read_cloud_once() {
+        if (!cloud) cloud = read_cloud(source.root, settings);
+        return *cloud;
+    }
+
+    // No recipe for a node without RDMA depends on the cloud, so such a node never waits for metadata.
+    Situation situation(GidSlots slots) {
+        const CloudFacts facts = network(slots).ports.empty() ? CloudFacts() : read_cloud_once();
+        return {{{"cloud", {facts.provider}}, {"shape", {facts.shape}}}};
+    }
+
+    const Cookbook& cookbook(const std::string& mpi, GidSlots slots) {
+        if (!cookbooks.contains(mpi)) cookbooks[mpi] = read_cookbook(mpi, situation(slots).facts["cloud"][0]);
+        return cookbooks.at(mpi);
+    }
+
+    // Shapes do not depend on the MPI, so any cookbook that has been read will do.
+    const PortChoice& ports(GidSlots slots) {
+        if (choices.contains(slots)) return choices.at(slots);
+        Shape shape;
+        if (!network(slots).ports.empty()) {
+            shape = (cookbooks.empty() ? cookbook("", slots) : cookbooks.begin()->second).shape_for(situation(slots));
+        }
+        return choices[slots] = choose_ports(network(slots), shape, settings);
+    }
+};
+
+Planner::Planner(Settings settings, TopologySource source)
+    : state_(std::make_unique<State>(State{std::move(settings), std::move(source)})) {}
+
+Planner::~Planner() = default;
+
+const Topology& Planner::topology() {
+    if (!state_->topology) state_->topology = load_topology(state_->source);
+    return *state_->topology;
+}
+
+const CloudFacts& Planner::cloud() {
+    return state_->read_cloud_once();
+}
+
+const Fabric& Planner::fabric() {
+    return state_->ports(GidSlots::needed).fabric;
+}
+
+Plan Planner::plan(const Request& asked) {
+    const Request request = without_guesses(asked, state_->settings);
+    // The user's GID index can be called empty only after a look at that very slot.
+    const bool names_gid = std::ranges::any_of(request.environment, [](const auto& entry) { return entry.first.ends_with("_GID_INDEX"); });
+    const GidSlots slots = names_gid && request.nodes > 1 ? GidSlots::all : GidSlots::needed;
+    const Cookbook& cookbook = state_->cookbook(family_name(request.mpi.family), slots);
+    const Network& network = state_->network(slots);
+    const PortChoice& ports = state_->ports(slots);
+    const UserSettings user = read_user_settings(request, network, state_->source.root);
+    PlanInputs inputs{request, state_->settings, topology(), network, ports, cookbook, user, state_->situation(slots)};
+    return make_plan(std::move(inputs));
+}
+
+}  // namespace hpcrun

@@ -1,0 +1,284 @@
+#include "plan/port_choice.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/error.hpp"
+#include "plan/gid_choice.hpp"
+
+namespace hpcrun {
+namespace {
+
+// Where ports of several kinds are equally fast, the earlier kind wins.
+const Strings kinds{"infiniband", "efa", "omnipath", "slingshot", "cloud-rdma", "roce", "iwarp"};
+
+// Empty for a device that is no fabric.
+std::string kind_of(const RdmaPort& port) {
+    const std::string driver = driver_of(port);
+    if (driver.starts_with("mana") || driver.starts_with("usnic") || port.node_type.starts_with("usNIC")) return "";
+    if (driver == "efa") return "efa";
+    if (driver == "hfi1") return "omnipath";
+    if (driver == "cxi") return "slingshot";
+    if (port.node_type == "RNIC") return "iwarp";
+    if (driver == "idpf" || port.pci_id == "8086:1452" || port.pci_id == "8086:145c") return "cloud-rdma";
+    if (port.link_layer == "Ethernet") return "roce";
+    // Kernels from before RoCE have no link_layer file.
+    return port.link_layer == "InfiniBand" || port.link_layer.empty() ? "infiniband" : "";
+}
+
+bool is_named(const RdmaPort& port, const Strings& names) {
+    return std::ranges::any_of(names, [&](const std::string& name) {
+        return name == port.device || name == port.name() || name == port.netdev ||
+               std::ranges::find(port.gids, name, &Gid::netdev) != port.gids.end();
+    });
+}
+
+class Chooser {
+  public:
+    Chooser(const Network& network, const Shape& shape, const Settings& settings)
+        : network_(network),
+          shape_(shape),
+          settings_(settings),
+          devices_(settings.list(Key::devices)),
+          subnet_(parse_subnet(settings.text(Key::subnet))) {}
+
+    PortChoice choose() {
+        for (const RdmaPort& port : network_.ports) examine(port);
+        choice_.fit = choice_.working;
+        const std::string wanted = settings_.text(Key::fabric);
+        if (wanted != "auto") {
+            keep([&](const Rail& rail) { return rail.kind == wanted; }, "the fabric is set to " + wanted);
+        }
+        if (wanted != "tcp" && !follow_site()) follow_shape();
+        keep_best();
+        if (choice_.fit.empty() && wanted != "auto" && wanted != "tcp") throw missing(wanted);
+        return finish();
+    }
+
+  private:
+    void leave_out(const RdmaPort& port, const std::string& why) {
+        choice_.fabric.left_out.push_back(port.name() + ": " + why);
+    }
+
+    std::string fault_of(Rail& rail) const {
+        const RdmaPort& port = *rail.port;
+        if (port.state == "INIT" || port.state == "ARMED") return "no subnet manager has activated the port";
+        if (!port.state.empty() && !port.state.starts_with("ACTIVE")) return "the port is down";
+        if (!port.physical_state.empty() && port.physical_state != "LinkUp") return "the port's link is down";
+        if (rail.kind == "iwarp") {
+            if (rail.netdev.empty() && !port.gids.empty()) rail.netdev = port.gids[0].netdev;
+            const Interface* interface = network_.interface(rail.netdev);
+            const bool bare = interface != nullptr && network_.has_routes && interface->routes.empty();
+            return bare && !is_named(port, devices_) ? "its interface has no IP address" : "";
+        }
+        if (port.link_layer != "Ethernet" || !port.has_gid_table) return "";
+        // The site may name the VLAN that carries the fabric.
+        std::optional<Subnet> subnet = subnet_;
+        RdmaPort named = port;
+        std::erase_if(named.gids, [&](const Gid& gid) { return std::ranges::count(devices_, gid.netdev) == 0; });
+        if (const Gid* gid = choose_gid(named, network_, subnet, false).gid) subnet = subnet_of(gid->address, 128);
+        const GidChoice gids = choose_gid(port, network_, subnet, is_named(port, devices_));
+        if (gids.gid == nullptr) return "it has no IP address" + (subnet_ ? " in " + subnet_->text() : "");
+        rail.gid = gids.gid;
+        rail.rival_gid = gids.rival;
+        if (!rail.gid->netdev.empty()) rail.netdev = rail.gid->netdev;
+        return "";
+    }
+
+    void examine(const RdmaPort& port) {
+        Rail rail{.port = &port, .kind = kind_of(port), .netdev = port.netdev};
+        if (rail.kind.empty()) return leave_out(port, "MPI cannot use this kind of device");
+        if (!shape_.fabrics.empty() && std::ranges::count(shape_.fabrics, rail.kind) == 0 && !is_named(port, devices_)) {
+            return leave_out(port, shape_.why);
+        }
+        const std::string fault = fault_of(rail);
+        if (fault.empty()) return choice_.working.push_back(rail);
+        leave_out(port, fault);
+        faulty_.push_back(&port);
+    }
+
+    template <typename Test>
+    void keep(const Test& test, const std::string& why_not) {
+        std::erase_if(choice_.fit, [&](const Rail& rail) {
+            if (!test(rail)) leave_out(*rail.port, why_not);
+            return !test(rail);
+        });
+    }
+
+    // Keeps the rails that pass, unless none does.
+    template <typename Test>
+    bool prefer(const Test& test, const std::string& why_not) {
+        const bool found = std::ranges::any_of(choice_.fit, test);
+        if (found) keep(test, why_not);
+        return found;
+    }
+
+    bool has_default_route(const Rail& rail) const {
+        const Interface* interface = network_.interface(rail.netdev);
+        return interface != nullptr && interface->default_route;
+    }
+
+    bool follow_devices() {
+        const std::string setting = fmt::format("devices = \"{}\" ({})", join(devices_, ","), settings_.origin(Key::devices));
+        const auto named = [&](const RdmaPort& port) { return is_named(port, devices_); };
+        if (prefer([&](const Rail& rail) { return named(*rail.port); }, "not among " + setting)) {
+            basis_ = "named by " + setting;
+            return true;
+        }
+        const bool names_port = std::ranges::any_of(network_.ports, named);
+        if (names_port || std::ranges::any_of(devices_, [&](auto& name) { return network_.interface(name); })) {
+            keep([](const Rail&) { return false; }, "not among " + setting);
+            if (names_port) choice_.stop = setting + " names no port that works: " + join(choice_.fabric.left_out, "; ");
+            return true;
+        }
+        const std::string absent = setting + " names nothing on this node";
+        if (choice_.fit.empty()) choice_.notices.push_back(absent);
+        if (!choice_.fit.empty()) choice_.stop = absent + ", which has " + join(names_of(choice_.fit), ",");
+        return false;
+    }
+
+    bool follow_site() {
+        if (!devices_.empty() && follow_devices()) return true;
+        if (!subnet_) return false;
+        const std::string setting = fmt::format("subnet = \"{}\" ({})", subnet_->text(), settings_.origin(Key::subnet));
+        const auto inside = [&](const Rail& rail) {
+            const Interface* interface = network_.interface(rail.netdev);
+            return rail.gid != nullptr || (interface != nullptr && interface->is_on(*subnet_));
+        };
+        if (prefer(inside, "not in " + setting)) {
+            basis_ = "in " + setting;
+            return true;
+        }
+        const bool is_for_tcp = std::ranges::any_of(network_.interfaces, [&](auto& each) { return each.is_on(*subnet_); });
+        if (choice_.fit.empty() && !faulty_.empty() && !is_for_tcp) {
+            choice_.stop = "no port works in " + setting + ": " + join(choice_.fabric.left_out, "; ");
+        }
+        return false;
+    }
+
+    void follow_shape() {
+        if (shape_.default_route_is_front_end) {
+            keep([&](const Rail& rail) { return !has_default_route(rail); },
+                 "it carries the default route, which in this cloud is the front-end network");
+        }
+        // An image may name its devices otherwise, and then the list says nothing.
+        const auto listed = [&](const RdmaPort* port) { return is_named(*port, shape_.devices); };
+        const auto is_listed = [&](const Rail& rail) { return listed(rail.port); };
+        if (!std::ranges::any_of(choice_.fit, is_listed) && !std::ranges::any_of(faulty_, listed)) return;
+        keep(is_listed, "not one of this shape's RDMA devices");
+        basis_ = "this shape's RDMA hardware";
+    }
+
+    void keep_best() {
+        prefer([](const Rail& rail) { return rail.kind == "infiniband"; }, "InfiniBand comes first");
+        if (basis_.empty()) {
+            double fastest = 0;
+            for (const Rail& rail : choice_.fit) fastest = std::max(fastest, rail.port->gigabits);
+            prefer([&](const Rail& rail) { return rail.port->gigabits == fastest || rail.port->gigabits == 0; },
+                   fmt::format("slower than the {:g} Gb/s of the fastest port", fastest));
+            prefer([&](const Rail& rail) { return !has_default_route(rail); },
+                   "it carries the default route, so it is the front end");
+        }
+        for (const std::string& kind : kinds) {
+            if (prefer([&](const Rail& rail) { return rail.kind == kind; }, "a job uses one fabric: " + kind)) break;
+        }
+        prefer([](const Rail& rail) { return rail.gid != nullptr && rail.gid->roce_version == 2; },
+               "RoCE v1 cannot reach the other ports' v2");
+    }
+
+    UsageError missing(const std::string& kind) const {
+        const Strings& left_out = choice_.fabric.left_out;
+        return UsageError(fmt::format("the fabric is set to {} ({}), but this node has no such port that works{}. Use "
+                                      "--fabric {}, or leave it out",
+                                      kind, settings_.origin(Key::fabric),
+                                      left_out.empty() ? "" : " (" + join(left_out, "; ") + ")",
+                                      choice_.working.empty() ? "tcp" : choice_.working[0].kind));
+    }
+
+    static ChosenPort as_chosen(const Rail& rail) {
+        const RdmaPort& port = *rail.port;
+        ChosenPort chosen{.device = port.device, .port = port.number, .netdev = rail.netdev,
+                          .gigabits = port.gigabits, .pkeys = port.pkeys, .reason = "active"};
+        if (port.gigabits > 0) chosen.reason += fmt::format(" at {:g} Gb/s", port.gigabits);
+        if (!port.driver.empty()) chosen.reason += ", driver " + port.driver;
+        if (rail.kind == "iwarp") chosen.gid_index = 0;
+        if (rail.gid == nullptr) return chosen;
+        chosen.gid_index = rail.gid->index;
+        chosen.gid = rail.gid->address.text();
+        chosen.roce_version = std::max(rail.gid->roce_version, 1);
+        chosen.reason += fmt::format("; GID {} is RoCE v{} for {}{}", rail.gid->index, chosen.roce_version, chosen.gid,
+                                     rail.netdev.empty() ? "" : " on " + rail.netdev);
+        return chosen;
+    }
+
+    PortChoice finish() {
+        Fabric& fabric = choice_.fabric;
+        fabric.tcp_interfaces = choose_tcp_interfaces(network_, settings_);
+        std::ranges::transform(choice_.fit, std::back_inserter(fabric.ports), as_chosen);
+        if (!choice_.fit.empty()) {
+            fabric.kind = choice_.fit[0].kind;
+            fabric.reason = !basis_.empty()           ? basis_
+                            : fabric.left_out.empty() ? "the node has no other RDMA port"
+                                                      : "the best of the node's RDMA ports";
+        } else if (settings_.is(Key::fabric, "tcp")) {
+            fabric.reason = "the fabric is set to tcp (" + settings_.origin(Key::fabric) + ")";
+        } else {
+            fabric.rdma_down = std::ranges::any_of(faulty_, [&](const RdmaPort* port) {
+                return shape_.devices.empty() || is_named(*port, shape_.devices);
+            });
+            fabric.reason = network_.ports.empty() ? "the node has no RDMA device" : "no RDMA port is fit for MPI";
+        }
+        if (const auto doubt = std::ranges::find_if(choice_.fit, &Rail::rival_gid); doubt != choice_.fit.end()) {
+            choice_.notices.push_back(fmt::format(
+                "{} has addresses in several subnets; using {}. If the fabric is that of {}, set `subnet` in hpcrun.toml",
+                doubt->port->name(), doubt->gid->address.text(), doubt->rival_gid->address.text()));
+        }
+        return std::move(choice_);
+    }
+
+    const Network& network_;
+    const Shape& shape_;
+    const Settings& settings_;
+    const Strings devices_;
+    const std::optional<Subnet> subnet_;
+    std::vector<const RdmaPort*> faulty_;
+    std::string basis_;  // what named the ports, if anything did
+    PortChoice choice_;
+};
+
+}  // namespace
+
+std::string driver_of(const RdmaPort& port) {
+    if (!port.driver.empty()) return port.driver;
+    static const std::map<std::string, std::string> by_default_name{
+        {"hfi1_[0-9]*", "hfi1"},    {"efa_[0-9]*", "efa"},      {"mana_[0-9]*", "mana"}, {"usnic_[0-9]*", "usnic"},
+        {"mlx4_*", "mlx4_core"},    {"mlx5_*", "mlx5_core"},    {"qib[0-9]*", "ib_qib"}, {"rxe[0-9]*", "rxe"}};
+    for (const auto& [pattern, driver] : by_default_name) {
+        if (matches(pattern, port.device)) return driver;
+    }
+    return "";
+}
+
+PortChoice choose_ports(const Network& network, const Shape& shape, const Settings& settings) {
+    return Chooser(network, shape, settings).choose();
+}
+
+Strings names_of(const Rails& rails) {
+    Strings names;
+    for (const Rail& rail : rails) names.push_back(rail.port->name());
+    return names;
+}
+
+std::string describe(const Fabric& fabric) {
+    constexpr std::size_t most_named = 4;
+    Strings parts = fabric.ports.empty() ? fabric.tcp_interfaces : Strings();
+    for (const ChosenPort& port : fabric.ports) {
+        parts.push_back(fmt::format("{}:{}", port.device, port.port) +
+                        (port.gid.empty() ? "" : fmt::format(" (GID {})", port.gid_index.value_or(0))));
+    }
+    if (parts.size() > most_named) parts = {fmt::format("{} and {} more", parts[0], parts.size() - 1)};
+    return printable(trim(fabric.kind + " " + join(parts, ", ")));
+}
+
+}  // namespace hpcrun

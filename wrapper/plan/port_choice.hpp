@@ -1,0 +1,42 @@
+// Which of a node's ports are its fabric, whatever the MPI.
+#pragma once
+
+#include "config/settings.hpp"
+#include "node/network.hpp"
+#include "plan/plan.hpp"
+#include "plan/recipes.hpp"
+
+namespace hpcrun {
+
+// A port that works, with the address to use. It points into the Network that it came from.
+struct Rail {
+    const RdmaPort* port = nullptr;
+    std::string kind;
+    const Gid* gid = nullptr;  // on RoCE
+    std::string netdev;
+    const Gid* rival_gid = nullptr;
+
+    bool operator==(const Rail& other) const { return port == other.port; }
+};
+using Rails = std::vector<Rail>;
+
+struct PortChoice {
+    Fabric fabric;
+    Rails fit;      // the fabric's
+    Rails working;  // those and the ones passed over
+    Strings notices;
+    std::string stop;  // the settings name a fabric that this node cannot use
+};
+
+// Throws UsageError if the settings name a kind that the node lacks.
+PortChoice choose_ports(const Network& network, const Shape& shape, const Settings& settings);
+
+// The driver, or where there is no link to it, the one that the kernel's default name for the device implies.
+std::string driver_of(const RdmaPort& port);
+
+// The interfaces for TCP between nodes.
+Strings choose_tcp_interfaces(const Network& network, const Settings& settings);
+
+Strings names_of(const Rails& rails);
+
+}  // namespace hpcrun

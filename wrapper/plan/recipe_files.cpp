@@ -1,0 +1,203 @@
+// Reads recipe files, and refuses what they cannot mean.
+#include <algorithm>
+
+#include "config/toml_file.hpp"
+#include "plan/recipes.hpp"
+
+namespace hpcrun {
+namespace {
+
+const Strings mpi_names{"openmpi", "intel", "mpich", "mvapich", "platform"};
+const Strings cloud_names{"oci", "azure", "gcp", "aws"};
+const Strings fact_names{"mpi",   "device", "program",  "fabric", "via",   "provider",    "driver", "pci",
+                         "cloud", "shape",  "hardware", "nodes",  "ports", "queue-pairs", "step", "launcher", "given"};
+const Strings placeholder_names{
+    "rails", "port_gid_index",   "rail_subnets", "device",          "port",           "netdev",
+    "gid_index", "roce_version", "all_ports",     "all_gid_index", "all_subnet",     "address_family", "pkey",
+    "pkey_base", "pkey_index",   "tcp_interfaces", "tcp_interface", "default_interface", "ranks",      "step_uuid"};
+
+bool is_in(const Strings& names, std::string_view name) {
+    return std::ranges::find(names, name) != names.end();
+}
+
+Error mistake(const toml::node& node, const std::string& text) {
+    return Error(place_of(node.source()) + ": " + text);
+}
+
+const toml::table& table_of(const toml::node& node) {
+    if (!node.is_table()) throw mistake(node, "expected a table, such as { NAME = \"value\" }");
+    return *node.as_table();
+}
+
+void expect_keys(const toml::table& table, const Strings& known) {
+    for (const auto& [key, node] : table) {
+        if (is_in(known, key.str())) continue;
+        const std::string hint = did_you_mean(key.str(), known);
+        throw mistake(node, in_quotes(key.str()) + " has no meaning here." +
+                                (hint.empty() ? " Use one of " + join(known, ", ") : hint));
+    }
+}
+
+std::string text_of(const toml::node& node) {
+    if (node.is_integer()) return std::to_string(node.as_integer()->get());
+    if (!node.is_string()) throw mistake(node, "expected text in quotes, or a whole number");
+    const std::string& text = node.as_string()->get();
+    if (printable(text) != text) throw mistake(node, "control characters are not allowed");
+    return text;
+}
+
+Strings texts_of(const toml::node& node) {
+    if (!node.is_array()) return {text_of(node)};
+    Strings texts;
+    for (const toml::node& element : *node.as_array()) texts.push_back(text_of(element));
+    return texts;
+}
+
+bool flag_of(const toml::node& node) {
+    if (!node.is_boolean()) throw mistake(node, "expected true or false");
+    return node.as_boolean()->get();
+}
+
+std::vector<int> version_of(const toml::node& node) {
+    std::vector<int> version;
+    for (const std::string& part : split(text_of(node), ".")) {
+        const auto number = parse_number<int>(part);
+        if (!number) throw mistake(node, "expected a version, such as \"4.1\"");
+        version.push_back(*number);
+    }
+    return version;
+}
+
+std::string template_of(const toml::node& node) {
+    std::string text = text_of(node);
+    fill_in(text, [&](const std::string& name) {
+        if (is_in(placeholder_names, name) || name.starts_with("library:")) return name;
+        throw mistake(node, "there is no placeholder " + in_quotes(name) + "." + did_you_mean(name, placeholder_names));
+    });
+    return text;
+}
+
+Environment variables_of(const toml::node& node) {
+    Environment variables;
+    for (const auto& [key, value] : table_of(node)) {
+        const std::string name(key.str());
+        if (!matches("[A-Z_]*", name) || matches("*[!A-Z0-9_]*", name)) {
+            throw mistake(value, in_quotes(name) + " cannot be the name of a variable");
+        }
+        variables[name] = template_of(value);
+    }
+    return variables;
+}
+
+Condition condition_of(const toml::node& node) {
+    static const Strings keys = split(join(fact_names, " ") + " since before", " ");
+    expect_keys(table_of(node), keys);
+    Condition condition;
+    for (const auto& [key, value] : table_of(node)) {
+        if (key == "since") {
+            condition.since = version_of(value);
+        } else if (key == "before") {
+            condition.before = version_of(value);
+        } else {
+            condition.patterns[std::string(key.str())] = texts_of(value);
+        }
+    }
+    return condition;
+}
+
+template <typename Value>
+void take(const toml::table& table, std::string_view key, Value& value, Value (*convert)(const toml::node&)) {
+    if (const toml::node* node = table.get(key)) value = convert(*node);
+}
+
+std::string reason_of(const toml::table& table) {
+    return table.contains("why") ? text_of(*table.get("why")) : "set by " + place_of(table.source());
+}
+
+Shape shape_of(const toml::table& table) {
+    expect_keys(table, {"when", "why", "devices", "fabrics", "default-route-is-front-end", "routed-rails", "gpu"});
+    Shape shape{.why = reason_of(table)};
+    take(table, "when", shape.when, condition_of);
+    take(table, "devices", shape.devices, texts_of);
+    take(table, "fabrics", shape.fabrics, texts_of);
+    take(table, "default-route-is-front-end", shape.default_route_is_front_end, flag_of);
+    take(table, "routed-rails", shape.routed_rails, flag_of);
+    take(table, "gpu", shape.gpu, text_of);
+    return shape;
+}
+
+Recipe any_recipe_of(const toml::table& table) {
+    Recipe recipe{.why = reason_of(table)};
+    take(table, "when", recipe.when, condition_of);
+    recipe.when.patterns.try_emplace("nodes", Strings{">1"});
+    take(table, "set", recipe.set, variables_of);
+    take(table, "exclude", recipe.exclude, variables_of);
+    take(table, "allow", recipe.allow, variables_of);
+    take(table, "flags", recipe.flags, template_of);
+    take(table, "notice", recipe.notice, template_of);
+    take(table, "via", recipe.via, texts_of);
+    take(table, "provider", recipe.provider, text_of);
+    return recipe;
+}
+
+Recipe recipe_of(const toml::table& table) {
+    expect_keys(table, {"when", "why", "set", "exclude", "allow", "flags", "notice"});
+    return any_recipe_of(table);
+}
+
+Recipe transport_of(const toml::table& table) {
+    expect_keys(table, {"when", "why", "set", "exclude", "allow", "flags", "via", "provider"});
+    if (!table.contains("via")) throw mistake(table, "a transport needs a line such as: via = \"ucx\"");
+    return any_recipe_of(table);
+}
+
+template <typename Entry>
+std::vector<Entry> entries_of(const toml::table& file, const std::string& key, Entry (*convert)(const toml::table&)) {
+    std::vector<Entry> entries;
+    const toml::node* node = file.get(key);
+    if (node == nullptr) return entries;
+    if (!node->is_array()) throw mistake(*node, "start each entry with [[" + key + "]]");
+    for (const toml::node& element : *node->as_array()) entries.push_back(convert(table_of(element)));
+    return entries;
+}
+
+void add_file(Cookbook& book, const fs::path& path) {
+    const toml::table file = read_toml(path);
+    expect_keys(file, {"shape", "transport", "recipe", "gives-way"});
+    std::ranges::move(entries_of(file, "shape", shape_of), std::back_inserter(book.shapes));
+    std::ranges::move(entries_of(file, "recipe", recipe_of), std::back_inserter(book.recipes));
+    const std::vector<Recipe> transports = entries_of(file, "transport", transport_of);
+    book.transports.insert(book.transports.begin(), transports.begin(), transports.end());
+    if (const toml::node* gives_way = file.get("gives-way")) {
+        for (const auto& [name, others] : table_of(*gives_way)) {
+            std::ranges::move(texts_of(others), std::back_inserter(book.gives_way[std::string(name.str())]));
+        }
+    }
+}
+
+}  // namespace
+
+Cookbook load_cookbook(const std::vector<fs::path>& folders, const std::string& mpi, const std::string& cloud) {
+    Cookbook book;
+    for (const fs::path& folder : folders) {
+        std::multimap<int, fs::path> general_first;
+        for (const fs::path name : list_directory(folder)) {
+            const std::string topic = to_lower(name.stem().native());
+            if (to_lower(name.extension().native()) != ".toml" || topic.starts_with('.')) continue;
+            const Strings subjects = split(topic, "-");
+            const auto is_subject = [](const std::string& word) { return is_in(mpi_names, word) || is_in(cloud_names, word); };
+            if (!std::ranges::all_of(subjects, is_subject)) {
+                general_first.emplace(0, folder / name);
+            } else if (is_in(subjects, mpi) || is_in(subjects, cloud)) {
+                general_first.emplace(topic == cloud ? 3 : topic == mpi ? 2 : 1, folder / name);
+            }
+        }
+        if (general_first.empty() && folder == folders.front()) {
+            throw Error("there are no recipes in " + printable(folder.native()) + "; install hpcrun again");
+        }
+        for (const auto& [order, file] : general_first) add_file(book, file);
+    }
+    return book;
+}
+
+}  // namespace hpcrun

@@ -1,0 +1,143 @@
+#include "plan/user_settings.hpp"
+
+#include <algorithm>
+
+namespace hpcrun {
+namespace {
+
+const Strings selecting_variables{"OMPI_MCA_pml", "OMPI_MCA_mtl", "OMPI_MCA_btl", "I_MPI_FABRICS", "MPI_IC_ORDER"};
+const Strings provider_variables{"FI_PROVIDER", "I_MPI_OFI_PROVIDER", "MPIR_CVAR_OFI_USE_PROVIDER",
+                                 "OMPI_MCA_mtl_ofi_provider_include"};
+
+bool is_exclusion(std::string_view value) {
+    return trim(value).starts_with('^');
+}
+
+// "verbs;ofi_rxm" is the provider "verbs" with a layer on top.
+Strings items_of(std::string_view list) {
+    Strings items;
+    for (const std::string& item : split(to_lower(list), ",^")) items.push_back(item.substr(0, item.find(';')));
+    return items;
+}
+
+bool any_is(const Strings& items, const Strings& patterns) {
+    return std::ranges::any_of(items, [&](const std::string& item) {
+        return std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(pattern, item); });
+    });
+}
+
+// The NAME = VALUE lines; the last of a name counts.
+Environment assignments_in(std::string_view text) {
+    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+    Environment found;
+    for (const std::string& line : split(text, "\n")) {
+        const std::size_t equals = line.find('=');
+        if (line.starts_with('#') || equals == std::string::npos) continue;
+        std::string value(trim(line.substr(equals + 1, line.find(" #", equals) - equals - 1)));
+        std::erase(value, '"');
+        if (!value.empty()) found[std::string(trim(line.substr(0, equals)))] = value;
+    }
+    return found;
+}
+
+}  // namespace
+
+bool has_item(const Strings& items, std::string_view item) {
+    return std::ranges::find(items, item) != items.end();
+}
+
+UserSettings::UserSettings(const Environment& environment, const Network& network) : network_(network) {
+    for (const auto& [name, value] : environment) {
+        if (!trim(value).empty()) given_[name] = {value, "the environment"};
+    }
+}
+
+void UserSettings::add_open_mpi_file(const fs::path& file, std::string_view text) {
+    const bool is_the_installations = file.filename() == "openmpi-mca-params.conf";
+    for (const auto& [key, value] : assignments_in(text)) {
+        const std::string name = "OMPI_MCA_" + key;
+        if (own_exclusions_.contains(name)) continue;
+        if (is_the_installations && is_exclusion(value)) {
+            own_exclusions_.emplace(name, value);
+        } else {
+            given_.emplace(name, Variable{value, file});
+        }
+    }
+}
+
+void UserSettings::add_nccl_file(const fs::path& file, std::string_view text) {
+    for (const auto& [name, value] : assignments_in(text)) {
+        if (name.starts_with("NCCL_")) given_.emplace(name, Variable{value, file});
+    }
+}
+
+Strings UserSettings::included(const std::string& name) const {
+    return is_exclusion(value(name)) ? Strings() : split(value(name), ",");
+}
+
+std::string UserSettings::quote(const std::string& name) const {
+    return printable(name + "=" + value(name) + " (in " + given_.at(name).reason + ")");
+}
+
+Strings UserSettings::choices() const {
+    Strings names;
+    for (const auto& [name, variable] : given_) {
+        if (!is_exclusion(variable.value)) names.push_back(name);
+    }
+    return names;
+}
+
+bool UserSettings::has_any(const Strings& patterns) const {
+    return std::ranges::any_of(given_, [&](const auto& entry) { return any_is({entry.first}, patterns); });
+}
+
+Strings UserSettings::own_exclusions(const std::string& name) const {
+    return split(value_of(own_exclusions_, name), ",^");
+}
+
+bool UserSettings::permits(const std::string& name, const std::string& wanted) const {
+    return !has(name) || any_is(items_of(value(name)), items_of(wanted)) != is_exclusion(value(name));
+}
+
+std::string UserSettings::objection_to_ucx() const {
+    const Strings transports = items_of(value("UCX_TLS"));
+    const bool has_rdma = is_exclusion(value("UCX_TLS"))
+                              ? !has_item(transports, "ib")
+                              : any_is(transports, {"all", "ib", "*rc", "*rc_*", "*ud", "*ud_*", "*dc", "*dc_*", "srd"});
+    if (has("UCX_TLS") && !has_rdma) return "UCX_TLS";
+    const Strings devices = included("UCX_NET_DEVICES");
+    const auto is_interface = [&](const std::string& name) { return network_.interface(name) != nullptr; };
+    return !devices.empty() && std::ranges::all_of(devices, is_interface) ? "UCX_NET_DEVICES" : "";
+}
+
+std::string UserSettings::objection_to(const Recipe& transport, MpiFamily family) const {
+    for (const auto& [name, wanted] : transport.set) {
+        if (has_item(selecting_variables, name) && !permits(name, wanted)) return name;
+    }
+    for (const std::string& name : transport.provider.empty() ? Strings() : provider_variables) {
+        const bool is_read = name == "FI_PROVIDER" || name.starts_with("I_MPI_") == (family == MpiFamily::intel);
+        if (is_read && !permits(name, transport.provider)) return name;
+    }
+    if (family == MpiFamily::openmpi && included("OMPI_MCA_pml").empty()) {
+        if (!transport.set.contains("OMPI_MCA_mtl") && !included("OMPI_MCA_mtl").empty()) return "OMPI_MCA_mtl";
+        const bool names_network = any_is(included("OMPI_MCA_btl"), {"tcp", "openib", "ofi", "uct", "usnic"});
+        if (names_network && included("OMPI_MCA_mtl").empty()) return "OMPI_MCA_btl";
+    }
+    if (family == MpiFamily::intel && means_tcp("I_MPI_FABRICS")) return "I_MPI_FABRICS";
+    return has_item(transport.via, "ucx") ? objection_to_ucx() : "";
+}
+
+bool UserSettings::asks_for(const Recipe& transport) const {
+    const auto names = [&](const std::string& name, const std::string& wanted) {
+        return !included(name).empty() && permits(name, wanted);
+    };
+    return std::ranges::any_of(transport.set, [&](const auto& entry) { return names(entry.first, entry.second); }) ||
+           std::ranges::any_of(provider_variables, [&](const auto& name) { return names(name, transport.provider); });
+}
+
+bool UserSettings::means_tcp(const std::string& name) const {
+    if (any_is(included("OMPI_MCA_btl"), {"openib", "ofi", "uct", "usnic"}) && name.starts_with("OMPI_")) return false;
+    return name.starts_with("UCX_") || any_is(included(name), {"*tcp*", "sockets", "net", "ob1"});
+}
+
+}  // namespace hpcrun
