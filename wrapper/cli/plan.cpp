@@ -10,6 +10,7 @@
 #include "common/error.hpp"
 #include "common/process.hpp"
 #include "launch/planner.hpp"
+#include "node/snapshot.hpp"
 #include "plan/plan_formats.hpp"
 
 namespace hpcrun {
@@ -33,6 +34,22 @@ TopologySource source_from(const Arguments& arguments) {
     return source;
 }
 
+std::optional<CpuSet> allowed_cpus(const Arguments& arguments, const Topology& topology) {
+    if (!arguments.has("cpus")) {
+        if (arguments.has("topology")) return std::nullopt;
+        return arguments.has("snapshot") ? allowed_cpus_in_snapshot(arguments.text("snapshot")) : affinity_of();
+    }
+    const CpuSet asked = parse_cpu_list(arguments.text("cpus")), present = topology.all_cpus();
+    if (asked.empty() ||
+        (!present.empty() && std::ranges::none_of(asked, [&](int cpu) { return present.contains(cpu); }))) {
+        throw UsageError("--cpus names none of the node's CPUs, which are " + format_cpu_list(present));
+    }
+    if (!present.empty() && !std::ranges::includes(present, asked)) {
+        say("--cpus names CPUs that are absent or offline; the node has " + format_cpu_list(present));
+    }
+    return asked;
+}
+
 int rounded_up(int count, int divisor) {
     return (count + divisor - 1) / divisor;
 }
@@ -45,7 +62,8 @@ std::optional<int> allocated(const Arguments& arguments, const char* variable) {
 void set_layout(Request& request, const Arguments& arguments, const Topology& topology) {
     std::optional<int> ranks = arguments.count("ntasks"), nodes = arguments.count("nodes"), each;
     if (const std::string word = arguments.text("ntasks-per-node"); !word.empty()) {
-        each = parse_number<double>(word) ? arguments.count("ntasks-per-node") : count_domains(topology, request.pin.allowed, word);
+        each = parse_number<double>(word) ? arguments.count("ntasks-per-node")
+                                          : count_domains(topology, request.pin.allowed, word);
     }
     if (!ranks && !each) each = allocated(arguments, "SLURM_NTASKS_PER_NODE");
     if (!ranks && !each && !nodes) ranks = allocated(arguments, "SLURM_NTASKS");
@@ -76,9 +94,7 @@ Request request_from(const Arguments& arguments, const Settings& settings, const
         request.mpi = identify_program(arguments.rest, arguments.environment);
     }
     request.mpi = with_named_mpi(request.mpi, settings.text(Key::mpi));
-    const bool is_live = !arguments.has("snapshot") && !arguments.has("topology");
-    if (is_live && arguments.environment.contains("SLURM_JOB_ID")) request.pin.allowed = affinity_of();
-    if (arguments.has("cpus")) request.pin.allowed = parse_cpu_list(arguments.text("cpus"));
+    request.pin.allowed = allowed_cpus(arguments, topology);
     // Exported variables pin nothing, so the MPI's own binding must stay on.
     request.pin.mode = settings.is(Key::pin, "off") || arguments.format == "sh" ? PinMode::off
                        : settings.is(Key::pin, "threads")                       ? PinMode::threads
@@ -96,7 +112,8 @@ int terminal_columns() {
 
 std::string mpirun_line(const Plan& plan, const Request& request, const Topology& topology, const Strings& program) {
     const std::string flags = plan_as_mpirun(plan, request, topology);
-    const auto launcher = request.mpi.library.empty() ? std::nullopt : find_own_launcher(request.mpi, request.environment);
+    const auto launcher =
+        request.mpi.library.empty() ? std::nullopt : find_own_launcher(request.mpi, request.environment);
     std::string line = shell_quote(launcher.value_or("mpirun").native()) + " " + flags;
     for (const std::string& word : program) line += " " + shell_quote(word);
     return line + "\n";
@@ -113,7 +130,8 @@ int run_plan(const Arguments& arguments) {
         std::cout << plan_as_json(plan, request);
     } else if (plan.stop.empty()) {
         say(join(plan.notices, "\n"));
-        std::cout << (arguments.format == "sh" ? plan_as_shell(plan) : mpirun_line(plan, request, planner.topology(), arguments.rest));
+        std::cout << (arguments.format == "sh" ? plan_as_shell(plan)
+                                               : mpirun_line(plan, request, planner.topology(), arguments.rest));
     }
     std::cout.flush();
     if (!plan.stop.empty()) throw UsageError("this step would be stopped: " + plan.stop);

@@ -20,9 +20,11 @@ Request without_guesses(Request request, const Settings& settings) {
 
 UserSettings read_user_settings(const Request& request, const Network& network, const fs::path& root) {
     UserSettings user(request.environment, network);
-    for (const fs::path& file : request.mpi.parameter_files) user.add_open_mpi_file(file, try_read_file(file).value_or(""));
+    for (const fs::path& file : request.mpi.parameter_files)
+        user.add_open_mpi_file(file, try_read_file(file).value_or(""));
     const std::string named = value_of(request.environment, "NCCL_CONF_FILE");
-    const fs::path own = !named.empty() ? fs::path(named) : fs::path(value_of(request.environment, "HOME")) / ".nccl.conf";
+    const fs::path own =
+        !named.empty() ? fs::path(named) : fs::path(value_of(request.environment, "HOME")) / ".nccl.conf";
     if (request.nodes > 1) {
         user.add_nccl_file(own, try_read_file(own).value_or(""));
         user.add_nccl_file("/etc/nccl.conf", try_read_file(root / "etc/nccl.conf").value_or(""));
@@ -94,7 +96,8 @@ const Fabric& Planner::fabric() {
 Plan Planner::plan(const Request& asked) {
     const Request request = without_guesses(asked, state_->settings);
     // The user's GID index can be called empty only after a look at that very slot.
-    const bool names_gid = std::ranges::any_of(request.environment, [](const auto& entry) { return entry.first.ends_with("_GID_INDEX"); });
+    const bool names_gid =
+        std::ranges::any_of(request.environment, [](const auto& entry) { return entry.first.ends_with("_GID_INDEX"); });
     const GidSlots slots = names_gid && request.nodes > 1 ? GidSlots::all : GidSlots::needed;
     const Cookbook& cookbook = state_->cookbook(family_name(request.mpi.family), slots);
     const Network& network = state_->network(slots);

@@ -82,7 +82,7 @@ void mark_default_route(std::vector<Interface>& interfaces) {
 }  // namespace
 
 bool Interface::is_overlay() const {
-    static const std::set<std::string> overlays{"vxlan", "geneve",    "wireguard", "gretap",     "erspan",
+    static const std::set<std::string> overlays{"vxlan",  "geneve",    "wireguard", "gretap",     "erspan",
                                                 "tunnel", "ip6gretap", "bareudp",   "openvswitch"};
     return overlays.contains(type);
 }
@@ -116,7 +116,7 @@ std::vector<Interface> read_interfaces(const SystemFiles& files) {
     for (const std::string& name : files.list("sys/class/net")) {
         const std::string folder = "sys/class/net/" + name;
         if (name == "bonding_masters") continue;
-        Interface interface{.name = name, .routes = std::move(routes[name])};
+        Interface interface { .name = name, .routes = std::move(routes[name]) };
         routes.erase(name);
         const std::string state = files.text(folder + "/operstate");
         interface.up = state.empty() || state == "up" || state == "unknown";

@@ -24,9 +24,11 @@ constexpr std::array rdma_counters{
                   "counters/port_rcv_packets"},
                  4},
     CounterFiles{{"hw_counters/tx_bytes", "hw_counters/rx_bytes", "hw_counters/tx_pkts", "hw_counters/rx_pkts"}},
-    CounterFiles{{"hw_counters/sent_bytes", "hw_counters/rcvd_bytes", "hw_counters/sent_pkts", "hw_counters/rcvd_pkts"}},
-    CounterFiles{{"hw_counters/ip4OutOctets+hw_counters/ip6OutOctets", "hw_counters/ip4InOctets+hw_counters/ip6InOctets",
-                  "hw_counters/ip4OutPkts+hw_counters/ip6OutPkts", "hw_counters/ip4InPkts+hw_counters/ip6InPkts"}},
+    CounterFiles{
+        {"hw_counters/sent_bytes", "hw_counters/rcvd_bytes", "hw_counters/sent_pkts", "hw_counters/rcvd_pkts"}},
+    CounterFiles{{"hw_counters/ip4OutOctets+hw_counters/ip6OutOctets",
+                  "hw_counters/ip4InOctets+hw_counters/ip6InOctets", "hw_counters/ip4OutPkts+hw_counters/ip6OutPkts",
+                  "hw_counters/ip4InPkts+hw_counters/ip6InPkts"}},
 };
 constexpr CounterFiles interface_counters{
     {"statistics/tx_bytes", "statistics/rx_bytes", "statistics/tx_packets", "statistics/rx_packets"}};

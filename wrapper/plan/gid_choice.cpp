@@ -19,13 +19,8 @@ auto drawbacks(const Gid& gid, const Network& network) {
     const Interface* found = network.interface(gid.netdev);
     const Interface& interface = found != nullptr ? *found : unseen;
     const auto subnet = subnet_of_gid(gid, network);
-    return std::array{gid.address.is_link_local(),
-                      !interface.up,
-                      !subnet || subnet->bits == 128,
-                      gid.roce_version != 2,
-                      interface.type == "bridge",
-                      !gid.address.is_ipv4(),
-                      leads_to_front_end(interface, gid),
+    return std::array{gid.address.is_link_local(), !interface.up, !subnet || subnet->bits == 128, gid.roce_version != 2,
+                      interface.type == "bridge", !gid.address.is_ipv4(), leads_to_front_end(interface, gid),
                       // Lossless RoCE is often given a VLAN of its own, whose tag carries the priority.
                       interface.type != "vlan"};
 }

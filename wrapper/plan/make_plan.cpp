@@ -40,7 +40,8 @@ void add_facts(PlanInputs& inputs, const Pinning& pinning) {
     facts["launcher"] = {request.under_srun ? "srun" : "mpirun"};
     if (inputs.settings.is(Key::fabric, "tcp")) facts["step"].emplace_back("tcp-chosen");
     if (pinning.oversubscribed) facts["step"].emplace_back("oversubscribed");
-    if (request.pin.mode != PinMode::off && request.pin.user_binding.empty()) facts["step"].emplace_back("hpcrun-binds");
+    if (request.pin.mode != PinMode::off && request.pin.user_binding.empty())
+        facts["step"].emplace_back("hpcrun-binds");
 }
 
 // The rails that the user's own choice of devices, GID or subnet for UCX leaves.
@@ -168,16 +169,16 @@ class PlanMaker {
         if (!objection.empty() && !failed) return plan_for_users_transport(objection);
         Plan plan = failed ? std::move(*failed) : plan_with({.via = {"own"}});
         if (causes.empty()) causes.emplace_back("this build has no transport for it");
-        stop_mpi(plan, describe(request_.mpi) + " cannot use " + describe(plan.fabric) + ": " + join(causes, "; ") + way_out);
+        stop_mpi(plan,
+                 describe(request_.mpi) + " cannot use " + describe(plan.fabric) + ": " + join(causes, "; ") + way_out);
         return plan;
     }
 
     Plan plan_for_users_transport(const std::string& variable) {
         user_chose_tcp_ = inputs_.user.means_tcp(variable);
         Plan plan = plan_with({.via = {user_chose_tcp_ ? "tcp" : "own"}});
-        plan.notices.push_back(inputs_.user.quote(variable) + " stands, so MPI " +
-                               (user_chose_tcp_ ? "will" : "may") + " not use " + describe(plan.fabric) +
-                               ". Unset it to let hpcrun choose");
+        plan.notices.push_back(inputs_.user.quote(variable) + " stands, so MPI " + (user_chose_tcp_ ? "will" : "may") +
+                               " not use " + describe(plan.fabric) + ". Unset it to let hpcrun choose");
         return plan;
     }
 
@@ -206,19 +207,28 @@ class PlanMaker {
         plan.via = transport.via;
         plan.provider = transport.provider;
         const std::vector<const Recipe*> recipes = recipes_for(transport);
-        const bool may_use_ucx = std::ranges::any_of(plan.via, [](auto& via) { return has_item({"ucx", "own", "unknown"}, via); });
+        const bool may_use_ucx = std::ranges::any_of(plan.via, [](auto& via) {
+            return has_item({"ucx", "own", "unknown"}, via);
+        });
         const bool users_devices = may_use_ucx && inputs_.user.has("UCX_NET_DEVICES");
-        const Rails rails = may_use_ucx ? rails_left_by_user(inputs_) : plan.via == Strings{"tcp"} ? Rails() : inputs_.ports.fit;
-        const bool routed = inputs_.settings.on(Key::routed_rails) || inputs_.cookbook.shape_for(inputs_.situation).routed_rails ||
+        const Rails rails = may_use_ucx                  ? rails_left_by_user(inputs_)
+                            : plan.via == Strings{"tcp"} ? Rails()
+                                                         : inputs_.ports.fit;
+        const bool routed = inputs_.settings.on(Key::routed_rails) ||
+                            inputs_.cookbook.shape_for(inputs_.situation).routed_rails ||
                             reach_each_other(rails, inputs_.network);
-        const auto settle = [&](const Rails& some) { return settle_gids(some, inputs_.network, inputs_.ucx_can_filter_subnets); };
+        const auto settle = [&](const Rails& some) {
+            return settle_gids(some, inputs_.network, inputs_.ucx_can_filter_subnets);
+        };
 
-        const Cooked common = apply_recipes(inputs_, recipes, users_devices ? gids_for_users_devices(rails) : settle(common_rails(rails, routed)));
+        const Cooked common = apply_recipes(
+            inputs_, recipes, users_devices ? gids_for_users_devices(rails) : settle(common_rails(rails, routed)));
         plan.env = common.env;
         plan.launcher_flags = common.flags;
         plan.notices.insert(plan.notices.end(), common.notices.begin(), common.notices.end());
         report_mistakes(plan, common, rails);
-        if (rails.size() < 2 || !routed || users_devices || !plan.pinning.pinned || request_.same_rails_for_all) return plan;
+        if (rails.size() < 2 || !routed || users_devices || !plan.pinning.pinned || request_.same_rails_for_all)
+            return plan;
 
         std::map<Strings, Variables> by_rails;
         std::vector<const Variables*> of_ranks;

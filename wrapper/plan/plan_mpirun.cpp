@@ -65,8 +65,10 @@ bool has_one_core_each(const Plan& plan, const Topology& topology) {
 std::string open_mpi_mapping(const Plan& plan, const Topology& topology) {
     const auto planned = cores_of_ranks(plan, topology);
     const std::size_t width = planned[0].size();
-    for (const auto& [name, field] : {std::pair<std::string, int Core::*>("node", nullptr), {"socket", &Core::socket},
-                                      {"numa", &Core::numa}, {"l3cache", &Core::l3}}) {
+    for (const auto& [name, field] : {std::pair<std::string, int Core::*>("node", nullptr),
+                                      {"socket", &Core::socket},
+                                      {"numa", &Core::numa},
+                                      {"l3cache", &Core::l3}}) {
         std::map<int, std::vector<std::size_t>> domains;
         for (std::size_t core = 0; core < topology.cores.size(); ++core) {
             domains[field == nullptr ? 0 : topology.cores[core].*field].push_back(core);

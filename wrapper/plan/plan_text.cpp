@@ -14,7 +14,8 @@ std::string row(std::string_view label, std::string_view text) {
 
 std::string fabric_rows(const Fabric& fabric) {
     std::string text = row("Fabric", fabric.kind + ": " + fabric.reason);
-    for (const ChosenPort& port : fabric.ports) text += row("", fmt::format("{}:{}  {}", port.device, port.port, port.reason));
+    for (const ChosenPort& port : fabric.ports)
+        text += row("", fmt::format("{}:{}  {}", port.device, port.port, port.reason));
     if (fabric.ports.empty() && !fabric.tcp_interfaces.empty()) {
         text += row("", join(fabric.tcp_interfaces, ", ") + "  the fastest that lead to other nodes");
     }

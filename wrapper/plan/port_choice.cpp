@@ -89,7 +89,8 @@ class Chooser {
     void examine(const RdmaPort& port) {
         Rail rail{.port = &port, .kind = kind_of(port), .netdev = port.netdev};
         if (rail.kind.empty()) return leave_out(port, "MPI cannot use this kind of device");
-        if (!shape_.fabrics.empty() && std::ranges::count(shape_.fabrics, rail.kind) == 0 && !is_named(port, devices_)) {
+        if (!shape_.fabrics.empty() && std::ranges::count(shape_.fabrics, rail.kind) == 0 &&
+            !is_named(port, devices_)) {
             return leave_out(port, shape_.why);
         }
         const std::string fault = fault_of(rail);
@@ -120,7 +121,8 @@ class Chooser {
     }
 
     bool follow_devices() {
-        const std::string setting = fmt::format("devices = \"{}\" ({})", join(devices_, ","), settings_.origin(Key::devices));
+        const std::string setting =
+            fmt::format("devices = \"{}\" ({})", join(devices_, ","), settings_.origin(Key::devices));
         const auto named = [&](const RdmaPort& port) { return is_named(port, devices_); };
         if (prefer([&](const Rail& rail) { return named(*rail.port); }, "not among " + setting)) {
             basis_ = "named by " + setting;
@@ -129,7 +131,8 @@ class Chooser {
         const bool names_port = std::ranges::any_of(network_.ports, named);
         if (names_port || std::ranges::any_of(devices_, [&](auto& name) { return network_.interface(name); })) {
             keep([](const Rail&) { return false; }, "not among " + setting);
-            if (names_port) choice_.stop = setting + " names no port that works: " + join(choice_.fabric.left_out, "; ");
+            if (names_port)
+                choice_.stop = setting + " names no port that works: " + join(choice_.fabric.left_out, "; ");
             return true;
         }
         const std::string absent = setting + " names nothing on this node";
@@ -150,7 +153,8 @@ class Chooser {
             basis_ = "in " + setting;
             return true;
         }
-        const bool is_for_tcp = std::ranges::any_of(network_.interfaces, [&](auto& each) { return each.is_on(*subnet_); });
+        const bool is_for_tcp =
+            std::ranges::any_of(network_.interfaces, [&](auto& each) { return each.is_on(*subnet_); });
         if (choice_.fit.empty() && !faulty_.empty() && !is_for_tcp) {
             choice_.stop = "no port works in " + setting + ": " + join(choice_.fabric.left_out, "; ");
         }
@@ -189,17 +193,21 @@ class Chooser {
 
     UsageError missing(const std::string& kind) const {
         const Strings& left_out = choice_.fabric.left_out;
-        return UsageError(fmt::format("the fabric is set to {} ({}), but this node has no such port that works{}. Use "
-                                      "--fabric {}, or leave it out",
-                                      kind, settings_.origin(Key::fabric),
-                                      left_out.empty() ? "" : " (" + join(left_out, "; ") + ")",
-                                      choice_.working.empty() ? "tcp" : choice_.working[0].kind));
+        return UsageError(
+            fmt::format("the fabric is set to {} ({}), but this node has no such port that works{}. Use "
+                        "--fabric {}, or leave it out",
+                        kind, settings_.origin(Key::fabric), left_out.empty() ? "" : " (" + join(left_out, "; ") + ")",
+                        choice_.working.empty() ? "tcp" : choice_.working[0].kind));
     }
 
     static ChosenPort as_chosen(const Rail& rail) {
         const RdmaPort& port = *rail.port;
-        ChosenPort chosen{.device = port.device, .port = port.number, .netdev = rail.netdev,
-                          .gigabits = port.gigabits, .pkeys = port.pkeys, .reason = "active"};
+        ChosenPort chosen{.device = port.device,
+                          .port = port.number,
+                          .netdev = rail.netdev,
+                          .gigabits = port.gigabits,
+                          .pkeys = port.pkeys,
+                          .reason = "active"};
         if (port.gigabits > 0) chosen.reason += fmt::format(" at {:g} Gb/s", port.gigabits);
         if (!port.driver.empty()) chosen.reason += ", driver " + port.driver;
         if (rail.kind == "iwarp") chosen.gid_index = 0;
@@ -230,9 +238,10 @@ class Chooser {
             fabric.reason = network_.ports.empty() ? "the node has no RDMA device" : "no RDMA port is fit for MPI";
         }
         if (const auto doubt = std::ranges::find_if(choice_.fit, &Rail::rival_gid); doubt != choice_.fit.end()) {
-            choice_.notices.push_back(fmt::format(
-                "{} has addresses in several subnets; using {}. If the fabric is that of {}, set `subnet` in hpcrun.toml",
-                doubt->port->name(), doubt->gid->address.text(), doubt->rival_gid->address.text()));
+            choice_.notices.push_back(
+                fmt::format("{} has addresses in several subnets; using {}. If the fabric is that of {}, set `subnet` "
+                            "in hpcrun.toml",
+                            doubt->port->name(), doubt->gid->address.text(), doubt->rival_gid->address.text()));
         }
         return std::move(choice_);
     }
@@ -252,8 +261,8 @@ class Chooser {
 std::string driver_of(const RdmaPort& port) {
     if (!port.driver.empty()) return port.driver;
     static const std::map<std::string, std::string> by_default_name{
-        {"hfi1_[0-9]*", "hfi1"},    {"efa_[0-9]*", "efa"},      {"mana_[0-9]*", "mana"}, {"usnic_[0-9]*", "usnic"},
-        {"mlx4_*", "mlx4_core"},    {"mlx5_*", "mlx5_core"},    {"qib[0-9]*", "ib_qib"}, {"rxe[0-9]*", "rxe"}};
+        {"hfi1_[0-9]*", "hfi1"}, {"efa_[0-9]*", "efa"},   {"mana_[0-9]*", "mana"}, {"usnic_[0-9]*", "usnic"},
+        {"mlx4_*", "mlx4_core"}, {"mlx5_*", "mlx5_core"}, {"qib[0-9]*", "ib_qib"}, {"rxe[0-9]*", "rxe"}};
     for (const auto& [pattern, driver] : by_default_name) {
         if (matches(pattern, port.device)) return driver;
     }

@@ -57,13 +57,15 @@ bool reach_each_other(const Rails& rails, const Network& network) {
 
 Rails common_rails(Rails rails, bool routed) {
     // Device names may differ from node to node; the order of the subnets does not.
-    if (!routed) std::ranges::stable_sort(rails, {}, [](const Rail& rail) { return rail.gid ? rail.gid->address : Address(); });
+    if (!routed)
+        std::ranges::stable_sort(rails, {}, [](const Rail& rail) { return rail.gid ? rail.gid->address : Address(); });
     rails.resize(std::min(rails.size(), most_rails));
     return rails;
 }
 
 CpuSet cpus_near(const RdmaPort& port, const Topology& topology) {
-    if (const auto numa = topology.numa_cpus.find(port.numa_node); numa != topology.numa_cpus.end()) return numa->second;
+    if (const auto numa = topology.numa_cpus.find(port.numa_node); numa != topology.numa_cpus.end())
+        return numa->second;
     const auto device = topology.devices.find(port.device);
     return device == topology.devices.end() ? CpuSet() : device->second;
 }

@@ -9,12 +9,14 @@ namespace {
 
 const Strings mpi_names{"openmpi", "intel", "mpich", "mvapich", "platform"};
 const Strings cloud_names{"oci", "azure", "gcp", "aws"};
-const Strings fact_names{"mpi",   "device", "program",  "fabric", "via",   "provider",    "driver", "pci",
-                         "cloud", "shape",  "hardware", "nodes",  "ports", "queue-pairs", "step", "launcher", "given"};
+const Strings fact_names{"mpi",    "device",      "program", "fabric",   "via",      "provider",
+                         "driver", "pci",         "cloud",   "shape",    "hardware", "nodes",
+                         "ports",  "queue-pairs", "step",    "launcher", "given"};
 const Strings placeholder_names{
-    "rails", "port_gid_index",   "rail_subnets", "device",          "port",           "netdev",
-    "gid_index", "roce_version", "all_ports",     "all_gid_index", "all_subnet",     "address_family", "pkey",
-    "pkey_base", "pkey_index",   "tcp_interfaces", "tcp_interface", "default_interface", "ranks",      "step_uuid"};
+    "rails",     "port_gid_index", "rail_subnets", "device",         "port",          "netdev",
+    "gid_index", "roce_version",   "all_ports",    "all_gid_index",  "all_subnet",    "address_family",
+    "pkey",      "pkey_base",      "pkey_index",   "tcp_interfaces", "tcp_interface", "default_interface",
+    "ranks",     "step_uuid"};
 
 bool is_in(const Strings& names, std::string_view name) {
     return std::ranges::find(names, name) != names.end();
@@ -185,7 +187,9 @@ Cookbook load_cookbook(const std::vector<fs::path>& folders, const std::string& 
             const std::string topic = to_lower(name.stem().native());
             if (to_lower(name.extension().native()) != ".toml" || topic.starts_with('.')) continue;
             const Strings subjects = split(topic, "-");
-            const auto is_subject = [](const std::string& word) { return is_in(mpi_names, word) || is_in(cloud_names, word); };
+            const auto is_subject = [](const std::string& word) {
+                return is_in(mpi_names, word) || is_in(cloud_names, word);
+            };
             if (!std::ranges::all_of(subjects, is_subject)) {
                 general_first.emplace(0, folder / name);
             } else if (is_in(subjects, mpi) || is_in(subjects, cloud)) {

@@ -1,5 +1,6 @@
 // Which interfaces carry TCP between nodes. Every node has the same address on docker0, so an MPI that tries it hangs.
 #include <algorithm>
+#include <functional>
 
 #include "plan/port_choice.hpp"
 

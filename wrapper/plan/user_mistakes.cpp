@@ -80,8 +80,10 @@ std::vector<Mistake> find_mistakes(const PlanInputs& inputs, const Cooked& cooke
     }
     for (const auto& [name, devices] : gid_variables) {
         // The rails follow the user's devices for UCX alone.
-        const bool is_for_rails = cooked.env.contains(devices) || (name.starts_with("UCX_") && cooked.overruled.contains(devices));
-        if (auto mistake = is_for_rails ? check_gid(inputs, name, rails) : std::nullopt) mistakes.push_back(std::move(*mistake));
+        const bool is_for_rails =
+            cooked.env.contains(devices) || (name.starts_with("UCX_") && cooked.overruled.contains(devices));
+        if (auto mistake = is_for_rails ? check_gid(inputs, name, rails) : std::nullopt)
+            mistakes.push_back(std::move(*mistake));
     }
     return mistakes;
 }

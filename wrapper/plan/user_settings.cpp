@@ -101,9 +101,10 @@ bool UserSettings::permits(const std::string& name, const std::string& wanted) c
 
 std::string UserSettings::objection_to_ucx() const {
     const Strings transports = items_of(value("UCX_TLS"));
-    const bool has_rdma = is_exclusion(value("UCX_TLS"))
-                              ? !has_item(transports, "ib")
-                              : any_is(transports, {"all", "ib", "*rc", "*rc_*", "*ud", "*ud_*", "*dc", "*dc_*", "srd"});
+    const bool has_rdma =
+        is_exclusion(value("UCX_TLS"))
+            ? !has_item(transports, "ib")
+            : any_is(transports, {"all", "ib", "*rc", "*rc_*", "*ud", "*ud_*", "*dc", "*dc_*", "srd"});
     if (has("UCX_TLS") && !has_rdma) return "UCX_TLS";
     const Strings devices = included("UCX_NET_DEVICES");
     const auto is_interface = [&](const std::string& name) { return network_.interface(name) != nullptr; };

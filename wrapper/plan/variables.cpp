@@ -113,7 +113,8 @@ void give_way(Cooked& cooked, const PlanInputs& inputs) {
 Cooked apply_recipes(const PlanInputs& inputs, const std::vector<const Recipe*>& recipes, const GidSetting& rails) {
     const Environment values = placeholders(inputs, rails);
     const auto lookup = [&](const std::string& name) {
-        return name.starts_with("library:") ? inputs.find_library(name.substr(name.find(':') + 1)) : value_of(values, name);
+        return name.starts_with("library:") ? inputs.find_library(name.substr(name.find(':') + 1))
+                                            : value_of(values, name);
     };
     Cooked cooked;
     std::map<std::string, Exclusions> exclusions;
@@ -127,16 +128,20 @@ Cooked apply_recipes(const PlanInputs& inputs, const std::vector<const Recipe*>&
         }
         edit_exclusions(exclusions, *recipe, inputs.user);
         std::ranges::move(split(fill_in(recipe->flags, lookup).value_or(""), " "), std::back_inserter(cooked.flags));
-        if (const auto notice = fill_in(recipe->notice, lookup); notice && !notice->empty()) cooked.notices.push_back(*notice);
+        if (const auto notice = fill_in(recipe->notice, lookup); notice && !notice->empty())
+            cooked.notices.push_back(*notice);
     }
-    if (inputs.settings.given(Key::traffic_class) && cooked.env.contains("UCX_NET_DEVICES") && values.contains("roce_version")) {
+    if (inputs.settings.given(Key::traffic_class) && cooked.env.contains("UCX_NET_DEVICES") &&
+        values.contains("roce_version")) {
         cooked.env["UCX_IB_TRAFFIC_CLASS"] = {inputs.settings.text(Key::traffic_class),
                                               "traffic-class in " + inputs.settings.origin(Key::traffic_class)};
     }
     for (const auto& [name, list] : exclusions) {
-        cooked.env.try_emplace(name, Variable{"^" + (list.items.empty() ? "none" : join(list.items, ",")), list.reason});
+        cooked.env.try_emplace(name,
+                               Variable{"^" + (list.items.empty() ? "none" : join(list.items, ",")), list.reason});
     }
-    if (cooked.env.contains("UCX_TLS")) add_gpu_transports(cooked.env["UCX_TLS"], inputs.situation.facts.at("hardware"));
+    if (cooked.env.contains("UCX_TLS"))
+        add_gpu_transports(cooked.env["UCX_TLS"], inputs.situation.facts.at("hardware"));
     give_way(cooked, inputs);
     return cooked;
 }
