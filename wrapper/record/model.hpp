@@ -13,6 +13,7 @@ namespace hpcrun {
 struct CallTotals {
     std::uint64_t count = 0;
     double seconds = 0;
+    // What the ranks sent or contributed, to all destinations together. For a receive, the room that they offered.
     std::uint64_t bytes = 0;
     // Calls by message size: entry 0 has the empty ones, and entry k those from 2^(k-1) to 2^k - 1 bytes.
     std::vector<std::uint64_t> sizes;
@@ -37,13 +38,15 @@ struct RankRecord {
     std::string stuck_in;                   // the call that it was in when last seen, unless it finalized
     std::map<std::string, double> by_kind;  // mpi_seconds by call_kind(); MPI-IO is listed but not part of it
     std::uint64_t synchronizations = 0;     // calls that depend on another rank: receives, waits, collectives
-    std::vector<PeerTraffic> peers;         // what it sent
+    bool any_source = false;                // it received or probed with MPI_ANY_SOURCE
+    std::vector<PeerTraffic> peers;         // its point-to-point sends and one-sided accesses, by rank
 };
 
 // Time in MPI, and all time, summed over ranks, in equal slices from the step's start.
 struct Timeline {
     double slice_seconds = 0;
     std::vector<double> mpi_seconds, wall_seconds;
+    std::vector<double> synchronizations;  // as in RankRecord, by the slice that they ended in
 };
 
 struct JobIdentity {

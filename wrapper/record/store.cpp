@@ -1,0 +1,216 @@
+#include "record/store.hpp"
+
+#include <fmt/format.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "common/error.hpp"
+#include "common/process.hpp"
+#include "record/folder.hpp"
+#include "record/format.hpp"
+#include "record/merge.hpp"
+
+namespace hpcrun {
+namespace {
+
+constexpr std::string_view record_suffix = ".record";
+constexpr std::size_t record_size_limit = 1 << 30;
+
+// A part of a file name that no other text shares, and that starts with neither a dot nor an underscore.
+std::string safe_name(std::string_view text) {
+    const auto plain = [](unsigned char byte) { return byte < 0x80 && (std::isalnum(byte) || byte == '-'); };
+    const auto inner = [](unsigned char byte) {
+        return byte < 0x80 && (std::isalnum(byte) || byte == '-' || byte == '.' || byte == '_');
+    };
+    if (text.empty()) return "%";
+    std::string name = percent_encoded(text.substr(0, 1), plain) + percent_encoded(text.substr(1), inner);
+    constexpr std::size_t longest = 100;
+    if (name.size() <= longest) return name;
+    return fmt::format("{}~{:x}", name.substr(0, longest), std::hash<std::string_view>()(text));
+}
+
+bool is_record_name(std::string_view name) {
+    return name.ends_with(record_suffix) && !name.starts_with('_');
+}
+
+Strings record_names(const Folder& folder) {
+    Strings names = folder.names();
+    std::erase_if(names, std::not_fn(is_record_name));
+    std::ranges::sort(names);
+    return names;
+}
+
+struct StoredJob {
+    std::int64_t run;
+    double changed;
+    std::string id;  // as safe_name() spells it
+    fs::path path;
+};
+
+// The id and run in the name of a job's folder.
+std::optional<std::pair<std::string, std::int64_t>> parse_job_name(std::string_view name) {
+    const std::size_t mark = name.find('@');
+    if (mark == name.npos || name.starts_with('_')) return std::nullopt;
+    const auto run = parse_number<std::int64_t>(name.substr(mark + 1));
+    if (!run) return std::nullopt;
+    return std::pair(std::string(name.substr(0, mark)), *run);
+}
+
+// The folder of records is the user's own choice, so it may be a link.
+Folder open_records(const fs::path& records) {
+    return Folder(records / ".");
+}
+
+// Calls `visit` with each job and the open folder that holds it.
+void visit_jobs(const Folder& parent, const fs::path& path, bool descend,
+                const std::function<void(const Folder&, StoredJob)>& visit) {
+    for (const std::string& name : parent.names()) {
+        const auto job = parse_job_name(name);
+        if (!job && (!descend || name.starts_with('_'))) continue;
+        const Folder folder(parent, name);
+        if (!folder) continue;
+        if (job) {
+            visit(parent, {job->second, folder.changed(), job->first, path / name});
+        } else {
+            visit_jobs(folder, path / name, false, visit);
+        }
+    }
+}
+
+std::vector<StoredJob> stored_jobs(const fs::path& records) {
+    std::vector<StoredJob> jobs;
+    visit_jobs(open_records(records), records, true,
+               [&](const Folder&, StoredJob job) { jobs.push_back(std::move(job)); });
+    std::ranges::sort(jobs, {}, [](const StoredJob& job) { return std::tie(job.run, job.changed, job.id); });
+    return jobs;
+}
+
+std::string array_task_of(const fs::path& job) {
+    const Folder folder(job);
+    for (const std::string& name : record_names(folder)) {
+        try {
+            return parse_record(folder.read(name, record_size_limit)).job.array;
+        } catch (const Error&) {
+            continue;  // another node's file may be sound
+        }
+    }
+    return "";
+}
+
+// Slurm gives the parts of a heterogeneous job consecutive ids.
+std::string plain_job_id(std::string_view job) {
+    const std::size_t plus = job.find('+');
+    if (plus == job.npos) return std::string(job);
+    const auto leader = parse_number<std::uint32_t>(job.substr(0, plus));
+    const auto offset = parse_number<std::uint32_t>(job.substr(plus + 1));
+    return leader && offset ? std::to_string(*leader + *offset) : std::string(job);
+}
+
+const std::string& user_name(uid_t user) {
+    thread_local std::map<uid_t, std::string> names;
+    const auto [known, added] = names.try_emplace(user);
+    if (added) {
+        passwd entry{};
+        passwd* found = nullptr;
+        std::array<char, 16384> storage;
+        getpwuid_r(user, &entry, storage.data(), storage.size(), &found);
+        known->second = found ? found->pw_name : std::to_string(user);
+    }
+    return known->second;
+}
+
+}  // namespace
+
+fs::path job_directory(const fs::path& records, const JobIdentity& job) {
+    return records / fmt::format("{}@{}", safe_name(job.id), job.run);
+}
+
+fs::path make_job_directory(const fs::path& records, const JobIdentity& job) {
+    fs::path above;
+    for (const fs::path& part : records) {
+        above /= part;
+        if (access(above.c_str(), F_OK) != 0 && mkdir(above.c_str(), 0700) != 0 && errno != EEXIST) {
+            throw system_failure("cannot create " + printable(above.native()));
+        }
+    }
+    fs::path folder = job_directory(records, job);
+    make_private_directory(folder);
+    return folder;
+}
+
+void write_node_record(const fs::path& records, const NodeRecord& record) {
+    const std::string name = fmt::format("{}@{}{}", safe_name(record.step), safe_name(record.host), record_suffix);
+    write_file_atomically(make_job_directory(records, record.job) / name, format_record(record));
+}
+
+fs::path find_job(const fs::path& records, const std::string& job) {
+    const std::vector<StoredJob> jobs = job.find('/') == job.npos ? stored_jobs(records) : std::vector<StoredJob>();
+    const std::string id = safe_name(plain_job_id(job));
+    for (const StoredJob& stored : jobs | std::views::reverse) {
+        const bool wanted = job.empty() || stored.id == id || stored.path.filename() == job;
+        if (wanted && !record_names(Folder(stored.path)).empty()) return stored.path;
+    }
+    if (job.find('_') != job.npos) {
+        for (const StoredJob& stored : jobs | std::views::reverse) {
+            if (array_task_of(stored.path) == job) return stored.path;
+        }
+    }
+    std::error_code failure;
+    if (fs::path named = fs::canonical(job, failure); !failure && !record_names(Folder(named)).empty()) return named;
+
+    if (job.find('/') != job.npos) throw UsageError(in_quotes(job) + " is not a readable folder with a job's record");
+    throw UsageError(fmt::format("there is no record of {} in {}; {}--record-dir names another folder",
+                                 job.empty() ? "any job" : "job " + in_quotes(job), printable(records.native()),
+                                 jobs.empty() ? "run one under hpcrun first, or " : "`hpcrun jobs` lists them, and "));
+}
+
+std::vector<fs::path> list_jobs(const fs::path& records) {
+    std::vector<fs::path> paths;
+    for (StoredJob& job : stored_jobs(records)) paths.push_back(std::move(job.path));
+    return paths;
+}
+
+JobRecord read_job(const fs::path& folder, const std::string& step) {
+    JobRecord job;
+    job.location = folder;
+    const auto skip = [&](const fs::path& path, const Error& reason) {
+        job.damaged.push_back(printable(path.native()) + ": " + reason.what());
+    };
+    const Folder files(folder);
+    if (!files && errno != ENOENT) skip(folder, system_failure("it cannot be opened"));
+
+    const std::string prefix = step.empty() ? "" : safe_name(step) + "@";
+    std::vector<NodeRecord> nodes;
+    for (const std::string& name : record_names(files)) {
+        if (!name.starts_with(prefix)) continue;
+        try {
+            nodes.push_back(parse_record(files.read(name, record_size_limit)));
+        } catch (const Error& error) {
+            skip(folder / name, error);
+        }
+    }
+    merge_nodes(std::move(nodes), job);
+    if (job.steps.empty()) {
+        if (const auto named = parse_job_name(folder.filename().native())) std::tie(job.job.id, job.job.run) = *named;
+    }
+    if (files && files.owner() != geteuid()) job.job.user = user_name(files.owner());
+    return job;
+}
+
+void prune_records(const fs::path& records, int days) {
+    if (days <= 0) return;
+    const double oldest_kept = unix_time() - days * 86400.0;
+    visit_jobs(open_records(records), records, true, [&](const Folder& parent, const StoredJob& job) {
+        const std::string name = job.path.filename();
+        if (job.changed >= oldest_kept) return;
+        // The user's own folders may stand among ours, under any name.
+        const auto ours = [](const std::string& entry) { return is_record_name(entry) || entry.starts_with('_'); };
+        if (std::ranges::all_of(Folder(parent, name).names(), ours)) parent.remove(name);
+    });
+}
+
+}  // namespace hpcrun
