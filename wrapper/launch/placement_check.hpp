@@ -1,6 +1,7 @@
 // The placement check as a launch uses it: gather once a job, judge a step by its own nodes, decide.
 #pragma once
 
+#include "common/files.hpp"
 #include "config/settings.hpp"
 #include "record/model.hpp"
 
@@ -17,6 +18,8 @@ struct StepToJudge {
     // Outside Slurm: the user's launcher with the options that say how to reach hosts, and no program.
     Strings launcher;
     Environment environment;
+    bool over_tcp = false;  // the user's own settings keep the MPI off RDMA, so the nodes are at worst far
+    fs::path srun;          // the user's, if known; else it and scontrol are looked up on the PATH
 };
 
 struct PlacementDecision {
@@ -25,7 +28,8 @@ struct PlacementDecision {
     std::string message;  // for the user; empty when all is well
 };
 
-// Never throws: a check that fails gives `unknown`. With on-refusal=requeue a refused batch job is requeued here.
+// Never throws: a check that fails gives `unknown`. With on-refusal=requeue a refused batch job is requeued here:
+// the message is then said here too, as Slurm ends the caller before this returns.
 PlacementDecision enforce_placement(const StepToJudge& step, const Settings& settings);
 
 // `step.hosts`, reordered so that neighbours share a switch.
