@@ -1,0 +1,158 @@
+#include "probe/coordinator.hpp"
+
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include <array>
+
+#include "probe/channel.hpp"
+
+namespace hpcrun {
+namespace {
+
+constexpr int look_at_launcher_ms = 50;
+constexpr Seconds time_to_report{5};
+
+// Takes as long wherever the two differ.
+bool same_secret(std::string_view given, std::string_view secret) {
+    if (given.size() != secret.size()) return false;
+    int difference = 0;
+    for (std::size_t index = 0; index < secret.size(); ++index) difference |= given[index] ^ secret[index];
+    return difference == 0;
+}
+
+}  // namespace
+
+Coordinator::Coordinator(bool local)
+    : listener_(listen_on_free_port(local)),
+      addresses_(local ? Strings{"127.0.0.1"} : own_addresses()),
+      run_(random_token()),
+      token_(random_token()) {
+    // One connection a node.
+    rlimit files{};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+}
+
+std::string Coordinator::contact() const {
+    return run_ + "," + std::to_string(port_of(listener_.get())) + "," + join(addresses_, ",");
+}
+
+// The whole lines that have come. Closes the connection at its end, or if a line is too long.
+Strings Coordinator::read_lines(Agent& agent) {
+    std::array<char, 16384> chunk;
+    const ssize_t count = recv(agent.socket.get(), chunk.data(), chunk.size(), MSG_DONTWAIT);
+    if (count > 0) agent.unread.append(chunk.data(), count);
+    if (count == 0 || (count < 0 && errno != EAGAIN) || agent.unread.size() > longest_probe_line) agent.socket.close();
+    const std::size_t whole = agent.unread.rfind('\n') + 1;
+    Strings lines = split(std::string_view(agent.unread).substr(0, whole), "\n");
+    agent.unread.erase(0, whole);
+    return lines;
+}
+
+bool Coordinator::introduce(Agent& agent, const std::string& line) {
+    const Strings words = split(line, " ");
+    if (words.size() != 6 || !same_secret(words[0], token_)) return false;
+    agent.node = {printable(words[5]), printable(words[3]), printable(words[4]),
+                  parse_number<int>(words[1]).value_or(0)};
+    launched_ = parse_number<std::size_t>(words[2]).value_or(1);
+    return true;
+}
+
+void Coordinator::admit(Clock::time_point deadline, const std::function<bool()>& launcher_ended) {
+    std::vector<Agent> strangers;
+    while (agents_.size() < launched_ && Clock::now() < deadline && !launcher_ended()) {
+        std::vector<pollfd> waiting;
+        waiting.reserve(strangers.size() + 1);
+        for (const Agent& stranger : strangers) waiting.push_back({stranger.socket.get(), POLLIN, 0});
+        waiting.push_back({listener_.get(), POLLIN, 0});
+        poll(waiting.data(), waiting.size(), look_at_launcher_ms);
+        for (std::size_t index = 0; index < strangers.size(); ++index) {
+            const Strings lines = waiting[index].revents != 0 ? read_lines(strangers[index]) : Strings();
+            if (lines.empty()) continue;
+            Agent agent = std::exchange(strangers[index], Agent());
+            if (introduce(agent, lines[0])) agents_.push_back(std::move(agent));
+        }
+        std::erase_if(strangers, [](const Agent& stranger) { return !stranger.socket; });
+        while (FileDescriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+            if (send_line(socket.get(), "hpcrun-probe " + run_)) strangers.push_back({std::move(socket)});
+        }
+    }
+    listener_.close();
+    std::sort(agents_.begin(), agents_.end(), [](const Agent& a, const Agent& b) { return a.node.rank < b.node.rank; });
+}
+
+std::vector<ProbeNode> Coordinator::nodes() const {
+    std::vector<ProbeNode> nodes;
+    nodes.reserve(agents_.size());
+    for (const Agent& agent : agents_) nodes.push_back(agent.node);
+    return nodes;
+}
+
+void Coordinator::order(int node, int partner, const std::string& task) {
+    Agent& agent = agents_[node];
+    agent.partner = partner;
+    agent.busy = true;
+    if (!send_line(agent.socket.get(), "measure " + task)) agent.socket.close();
+}
+
+void Coordinator::finish(Agent& agent, Measurement result) {
+    agent.busy = false;
+    agent.result = std::move(result);
+    if (agent.result.failure.empty() || agent.partner < 0) return;
+    Agent& partner = agents_[agent.partner];
+    // The first to fail has the reason.
+    const bool follows_partner = !partner.busy && !partner.result.failure.empty();
+    agent.result.failure = follows_partner ? partner.result.failure : agent.node.host + ": " + agent.result.failure;
+    if (partner.busy) send_line(partner.socket.get(), "peer failed");
+}
+
+void Coordinator::await_results() {
+    const Clock::time_point deadline = after(measurement_time_limit + time_to_report);
+    for (;;) {
+        std::vector<pollfd> waiting;
+        std::vector<Agent*> busy;
+        for (Agent& agent : agents_) {
+            // One that is late is let go, or its result would pass for the next round's.
+            if (agent.busy && Clock::now() >= deadline) agent.socket.close();
+            if (agent.busy && !agent.socket) finish(agent, {.failure = "it stopped answering"});
+            if (!agent.busy) continue;
+            waiting.push_back({agent.socket.get(), POLLIN, 0});
+            busy.push_back(&agent);
+        }
+        if (busy.empty()) return;
+        poll(waiting.data(), waiting.size(), milliseconds_until(deadline));
+        for (std::size_t index = 0; index < busy.size(); ++index) {
+            Agent& agent = *busy[index];
+            for (const std::string& line : waiting[index].revents != 0 ? read_lines(agent) : Strings()) {
+                if (!line.starts_with("peer ")) {
+                    finish(agent, parse_measurement(line));
+                } else if (agent.partner >= 0) {
+                    send_line(agents_[agent.partner].socket.get(), line);
+                }
+            }
+        }
+    }
+}
+
+std::vector<Measurement> Coordinator::measure_pairs(const std::vector<Pair>& pairs) {
+    for (const auto& [leader, follower] : pairs) {
+        order(leader, follower, "lead");
+        order(follower, leader, "follow");
+    }
+    await_results();
+    std::vector<Measurement> results;
+    results.reserve(pairs.size());
+    for (const Pair& pair : pairs) results.push_back(agents_[pair.first].result);
+    return results;
+}
+
+Measurement Coordinator::measure_inside(int node, const std::string& where) {
+    order(node, -1, where);
+    await_results();
+    return agents_[node].result;
+}
+
+}  // namespace hpcrun

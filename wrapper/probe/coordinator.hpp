@@ -1,0 +1,67 @@
+// The probe's centre: the nodes' agents connect to it, and it tells them what to measure.
+//
+//   coordinator: hpcrun-probe RUN              so that an agent gives the token to nobody else
+//   agent:       TOKEN RANK COUNT KIND LIBRARY HOST
+//   coordinator: measure lead|follow|within-socket|between-sockets
+//   both:        peer TEXT                     passed on to the partner
+//   agent:       measured ... | failed ...
+#pragma once
+
+#include <functional>
+
+#include "probe/pairing.hpp"
+
+namespace hpcrun {
+
+struct ProbeNode {
+    std::string host, kind, library;
+    int rank = 0;
+};
+
+class Coordinator {
+  public:
+    // With `local`, only this machine can connect.
+    explicit Coordinator(bool local);
+
+    const std::string& token() const { return token_; }
+    // What an agent needs to find us: the run's name, the port and our addresses, separated by commas.
+    std::string contact() const;
+
+    // Admits agents until all that were launched have come, the time is up, or `launcher_ended`.
+    void admit(Clock::time_point deadline, const std::function<bool()>& launcher_ended);
+
+    // By rank.
+    std::vector<ProbeNode> nodes() const;
+
+    // Measures all pairs side by side.
+    std::vector<Measurement> measure_pairs(const std::vector<Pair>& pairs);
+    // `where` is "within-socket" or "between-sockets".
+    Measurement measure_inside(int node, const std::string& where);
+
+    // Lets the agents end.
+    void dismiss() { agents_.clear(); }
+
+  private:
+    struct Agent {
+        FileDescriptor socket;
+        std::string unread;
+        ProbeNode node;
+        int partner = -1;
+        bool busy = false;
+        Measurement result;
+    };
+
+    static Strings read_lines(Agent& agent);
+    bool introduce(Agent& agent, const std::string& line);
+    void order(int node, int partner, const std::string& task);
+    void finish(Agent& agent, Measurement result);
+    void await_results();
+
+    FileDescriptor listener_;
+    Strings addresses_;
+    std::string run_, token_;
+    std::size_t launched_ = 1;
+    std::vector<Agent> agents_;
+};
+
+}  // namespace hpcrun

@@ -1,0 +1,21 @@
+#include "probe/measurement.hpp"
+
+#include <fmt/format.h>
+
+#include "probe/channel.hpp"
+
+namespace hpcrun {
+
+std::string to_line(const Measurement& measurement) {
+    if (!measurement.failure.empty()) return "failed " + printable(measurement.failure);
+    return fmt::format("measured {} {} {}", measurement.latency_seconds, measurement.outward, measurement.inward);
+}
+
+Measurement parse_measurement(const std::string& line) {
+    const Strings words = split(after_word(line, "measured").value_or(""), " ");
+    if (words.size() != 3) return {.failure = after_word(line, "failed").value_or("no result")};
+    const auto number = [&](std::size_t index) { return parse_number<double>(words[index]).value_or(0); };
+    return {number(0), number(1), number(2)};
+}
+
+}  // namespace hpcrun

@@ -1,0 +1,34 @@
+// What was measured between two ends, and its text on the control connection.
+#pragma once
+
+#include <algorithm>
+
+#include "common/process.hpp"
+
+namespace hpcrun {
+
+// For one measurement, the libraries' start-up included.
+constexpr Seconds measurement_time_limit{30};
+
+struct Measurement {
+    double latency_seconds = 0;
+    double outward = 0, inward = 0;  // bytes a second, from and to the end that led
+    std::string failure;             // empty if the figures stand
+
+    double bandwidth() const { return std::min(outward, inward); }
+    double mean_bandwidth() const { return (outward + inward) / 2; }
+};
+
+std::string to_line(const Measurement& measurement);
+// Any other text stands for a failure.
+Measurement parse_measurement(const std::string& line);
+
+// The upper of the two middle numbers when their count is even; 0 for none.
+inline double median_of(std::vector<double> numbers) {
+    if (numbers.empty()) return 0;
+    const auto middle = numbers.begin() + std::ssize(numbers) / 2;
+    std::nth_element(numbers.begin(), middle, numbers.end());
+    return *middle;
+}
+
+}  // namespace hpcrun
