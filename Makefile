@@ -31,7 +31,7 @@ LIBEXEC := $(BUILD)/libexec/hpcrun
 SHARE := $(BUILD)/share/hpcrun
 APPS := $(BUILD)/apps
 
-WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-missing-field-initializers $(WERROR)
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-missing-field-initializers -Wno-restrict $(WERROR)
 PROJECT_CPPFLAGS := -std=c++20 -Iwrapper -I$(BUILD)/generated -DHPCRUN_VERSION='"$(VERSION)"' \
     $(shell pkg-config --cflags tomlplusplus fmt hwloc 2>/dev/null)
 PROJECT_CXXFLAGS := -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -ffunction-sections -fdata-sections \
@@ -56,7 +56,7 @@ PRODUCT := $(BIN)/hpcrun $(patsubst conf/%,$(SHARE)/%,$(wildcard conf/*/*.toml))
 GENERATED :=
 TEST_TOOLS :=
 BENCH_TOOLS :=
-include $(wildcard spank/rules.mk wrapper/*/rules.mk rpm/rules.mk docs/rules.mk tests/*/rules.mk)
+include $(wildcard wrapper/*/rules.mk spank/rules.mk rpm/rules.mk docs/rules.mk tests/*/rules.mk)
 include tests/rules.mk scripts/lint.mk
 
 .PHONY: all clean install

@@ -6,12 +6,9 @@
 #include <string>
 #include <system_error>
 
-namespace hpcrun {
+#include "common/exit_status.hpp"
 
-constexpr int exit_refused = 75;
-constexpr int exit_own_failure = 125;
-constexpr int exit_cannot_run = 126;
-constexpr int exit_not_found = 127;
+namespace hpcrun {
 
 // A fault of ours or of the machine. A job that meets one runs untouched.
 struct Error : std::runtime_error {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -104,7 +105,32 @@ void reset_child(int first_closed) {
     sigemptyset(&none);
     for (int number = 1; number < NSIG; ++number) signal(number, SIG_DFL);
     sigprocmask(SIG_SETMASK, &none, nullptr);
-    syscall(SYS_close_range, first_closed, ~0U, 0);
+    close_descriptors(first_closed);
+}
+
+void close_descriptors(int first) {
+    syscall(SYS_close_range, first, ~0U, 0);
+}
+
+void become(const std::string& file, const Strings& command, const Environment& environment) {
+    const Strings entries = to_entries(environment);
+    execvpe(file.c_str(), to_pointers(command).data(), to_pointers(entries).data());
+    const int failure = errno;
+    say(system_failure("cannot run " + in_quotes(file), failure).what());
+    _exit(failure == ENOENT ? exit_not_found : exit_cannot_run);
+}
+
+void end_like(int wait_status) {
+    if (WIFSIGNALED(wait_status)) {
+        prctl(PR_SET_DUMPABLE, 0);
+        sigset_t fatal;
+        sigemptyset(&fatal);
+        sigaddset(&fatal, WTERMSIG(wait_status));
+        signal(WTERMSIG(wait_status), SIG_DFL);
+        sigprocmask(SIG_UNBLOCK, &fatal, nullptr);
+        raise(WTERMSIG(wait_status));
+    }
+    _exit(shell_status(wait_status));
 }
 
 Outcome run_program(const Invocation& invocation) {
@@ -122,7 +148,7 @@ Outcome run_program(const Invocation& invocation) {
         // Moved out of the way first: if we have no standard streams, the pipes sit in their places.
         const int out = fcntl(output.writer.get(), F_DUPFD, 3);
         const int err = fcntl(errors.writer.get(), F_DUPFD, 3);
-        dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+        dup2(invocation.input >= 0 ? invocation.input : open("/dev/null", O_RDONLY), STDIN_FILENO);
         dup2(out, STDOUT_FILENO);
         if (!invocation.share_stderr) dup2(err, STDERR_FILENO);
         reset_child(3);

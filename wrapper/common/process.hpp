@@ -38,6 +38,7 @@ struct Invocation {
     Seconds time_limit{10};
     Seconds grace{0};  // between SIGTERM and SIGKILL at the time limit, for a child with remote work to cancel
     std::size_t output_limit = 256 << 20;
+    int input = -1;                     // a descriptor for the child's standard input, in place of /dev/null
     bool share_stderr = false;          // let the child write to our standard error instead of capturing it
     std::function<bool()> before_exec;  // runs in the child; false abandons the run
 };
@@ -59,5 +60,12 @@ Outcome run_program(const Invocation& invocation);
 
 // For a child between fork and exec: default signal handling, and no descriptors from `first_closed` up.
 void reset_child(int first_closed);
+void close_descriptors(int first);
+
+// Replaces this process. If that fails, says why and exits as a shell would.
+[[noreturn]] void become(const std::string& file, const Strings& command, const Environment& environment);
+
+// Ends this process as a child of ours ended: with its exit status, or by its signal (without a core dump).
+[[noreturn]] void end_like(int wait_status);
 
 }  // namespace hpcrun

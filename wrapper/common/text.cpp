@@ -108,9 +108,15 @@ std::string did_you_mean(std::string_view word, const Strings& candidates) {
     return hint;
 }
 
-void say(std::string_view text) {
+std::string as_message(std::string_view text) {
     std::string lines;
     for (const std::string& line : split(text, "\n")) lines += "hpcrun: " + printable(line) + "\n";
+    return lines;
+}
+
+void say(std::string_view text) {
+    if (text.empty()) return;
+    const std::string lines = as_message(text);
     [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, lines.data(), lines.size());
 }
 

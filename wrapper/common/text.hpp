@@ -54,7 +54,10 @@ std::string counted(long long count, std::string_view noun);
 // " Did you mean 'x'?" for the candidate that `word` is a slip of; empty if there is none.
 std::string did_you_mean(std::string_view word, const Strings& candidates);
 
-// Writes each line of `text` to standard error after "hpcrun: ", in one write so that ranks do not interleave.
+// Each line of `text`, made printable, after "hpcrun: ".
+std::string as_message(std::string_view text);
+
+// Writes as_message(text) to standard error, in one write so that ranks do not interleave.
 void say(std::string_view text);
 
 }  // namespace hpcrun
