@@ -1,0 +1,22 @@
+// What a launch asks of Slurm, through its commands and its configuration file.
+#pragma once
+
+#include "common/process.hpp"
+
+namespace hpcrun {
+
+// Runs one of Slurm's commands, which is found also when the job has no PATH.
+Outcome run_slurm(Strings command, Environment environment);
+
+// One squeue field, such as "%k"; times are in seconds since 1970. Nothing if the job is not known.
+std::optional<std::string> slurm_job_field(const std::string& job, const char* field, const Environment& environment);
+
+// A value from slurm.conf; empty when it is unset or "none".
+std::string slurm_setting(std::string_view key, const Environment& environment);
+
+bool srun_offers(const std::string& mpi_type, const Environment& environment);
+
+// "2(x3),1" gives 2, 2, 2, 1; a malformed list gives none.
+std::vector<int> expand_task_counts(std::string_view text);
+
+}  // namespace hpcrun
