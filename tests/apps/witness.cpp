@@ -1,0 +1,77 @@
+// Each rank prints what it was given, as it stands after MPI_Init, and then does as the arguments say:
+//   NAME          adds that variable to the line
+//   --exit=N      rank 0 exits with N after MPI_Finalize
+//   --sleep=N     sleeps N seconds before MPI_Finalize
+//   --crash       the last rank dies of SIGSEGV
+//   --spawn       spawns one more copy, which reports too
+//   --stdin       rank 0 copies a line of its standard input
+#include <mpi.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
+#include <map>
+#include <string>
+
+namespace {
+
+std::string own_cpus() {
+    cpu_set_t mask;
+    sched_getaffinity(0, sizeof mask, &mask);
+    std::string cpus;
+    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+        if (CPU_ISSET(cpu, &mask)) cpus += (cpus.empty() ? "" : ",") + std::to_string(cpu);
+    }
+    return cpus;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    MPI_Init(&argc, &argv);
+    int rank = 0, size = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    MPI_Comm family = MPI_COMM_NULL;
+    MPI_Comm_get_parent(&family);
+    std::array<char, 256> host{};
+    gethostname(host.data(), host.size() - 1);
+    rlimit memlock{};
+    getrlimit(RLIMIT_MEMLOCK, &memlock);
+
+    std::string line = std::string(family == MPI_COMM_NULL ? "rank " : "child ") + std::to_string(rank) + "/" +
+                       std::to_string(size) + " host=" + host.data();
+    std::map<std::string, int> asked;
+    for (int index = 1; index < argc; ++index) {
+        const std::string word = argv[index];
+        const char* value = std::getenv(word.c_str());
+        if (word.starts_with("--")) {
+            asked[word.substr(0, word.find('='))] = std::atoi(word.substr(word.find('=') + 1).c_str());
+        } else {
+            line += " " + word + "=" + (value != nullptr ? value : "unset");
+        }
+    }
+    std::printf("%s cpus=%s memlock=%s\n", line.c_str(), own_cpus().c_str(),
+                memlock.rlim_cur == memlock.rlim_max ? "hard" : "soft");
+    if (asked.contains("--stdin") && rank == 0 && std::getline(std::cin, line)) std::printf("read %s\n", line.c_str());
+    std::fflush(stdout);
+
+    if (asked.contains("--spawn")) {
+        MPI_Comm_spawn(argv[0], MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &family, MPI_ERRCODES_IGNORE);
+    }
+    if (family != MPI_COMM_NULL) {
+        MPI_Barrier(family);
+        MPI_Comm_disconnect(&family);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (asked.contains("--crash") && rank == size - 1) std::raise(SIGSEGV);
+    sleep(asked["--sleep"]);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Finalize();
+    return rank == 0 ? asked["--exit"] : 0;
+}
