@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "common/paths.hpp"
-#include "plan/make_plan.hpp"
+#include "common/process.hpp"
+#include "launch/library_check.hpp"
+#include "launch/memlock.hpp"
+#include "node/library_search.hpp"
 
 namespace hpcrun {
 namespace {
@@ -30,6 +33,44 @@ UserSettings read_user_settings(const Request& request, const Network& network, 
         user.add_nccl_file("/etc/nccl.conf", try_read_file(root / "etc/nccl.conf").value_or(""));
     }
     return user;
+}
+
+// As the loader would find it, or else where Slurm, AWS or Cray install it. A copy that an MPI brings is passed over.
+std::string find_system_library(const std::string& name, Environment environment) {
+    Strings folders{"/opt/amazon/efa/lib64", "/opt/amazon/efa/lib"};
+    for (const std::string& folder : split(value_of(environment, "LD_LIBRARY_PATH"), ":")) {
+        if (std::error_code absent; !fs::is_directory(fs::path(folder) / "prov", absent)) folders.push_back(folder);
+    }
+    if (const auto srun = find_program("srun", environment)) {
+        for (const char* folder : {"lib64", "lib"}) folders.push_back(srun->parent_path().parent_path() / folder);
+    }
+    environment["LD_LIBRARY_PATH"] = join(folders, ":");
+    const auto self = open_object("/proc/self/exe");
+    const auto found = self ? LibrarySearch(environment).find(name, *self) : std::nullopt;
+    return found ? found->path.native() : "";
+}
+
+// Adds what only the running node can tell: whether the ports can really be used.
+Plan make_checked_plan(PlanInputs inputs) {
+    const bool asks = inputs.settings.on(Key::library_check);
+    const bool has_device_files =
+        std::ranges::any_of(inputs.ports.fit, [](const Rail& rail) { return !rail.port->device_file.empty(); });
+    const MemlockFault memlock = has_device_files ? find_memlock_fault() : MemlockFault();
+    if (asks && has_device_files && !memlock.is_fatal) {
+        inputs.verify = [&request = inputs.request](const Plan& tried) { return ask_libraries(tried, request); };
+    }
+    Plan plan = make_plan(std::move(inputs));
+    if (!plan.expects_rdma || !plan.stop.empty()) return plan;
+    if (memlock.is_fatal) {
+        plan.stop = memlock.text + tcp_way_out;
+    } else if (!memlock.text.empty()) {
+        plan.notices.push_back(memlock.text);
+    } else if (asks && !has_device_files) {
+        plan.stop_at_mpi_init = "MPI cannot open " + describe(plan.fabric) +
+                                ", as the kernel offers no device file for it; load the ib_uverbs module" + tcp_way_out;
+        plan.notices.push_back(plan.stop_at_mpi_init);
+    }
+    return plan;
 }
 
 }  // namespace
@@ -104,7 +145,15 @@ Plan Planner::plan(const Request& asked) {
     const PortChoice& ports = state_->ports(slots);
     const UserSettings user = read_user_settings(request, network, state_->source.root);
     PlanInputs inputs{request, state_->settings, topology(), network, ports, cookbook, user, state_->situation(slots)};
-    return make_plan(std::move(inputs));
+    inputs.find_library = [&](const std::string& name) { return find_system_library(name, request.environment); };
+    inputs.ucx_can_filter_subnets = [&] { return ucx_filters_subnets(request.mpi.ucx_library); };
+    return state_->source.root == "/" ? make_checked_plan(std::move(inputs)) : make_plan(std::move(inputs));
+}
+
+bool Planner::user_chose_tcp(const MpiLibrary& mpi, const Environment& environment) {
+    const Network unread;
+    const Request request = without_guesses({.mpi = mpi, .environment = environment}, state_->settings);
+    return read_user_settings(request, unread, state_->source.root).chose_tcp(request.mpi);
 }
 
 }  // namespace hpcrun

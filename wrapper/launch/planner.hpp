@@ -24,6 +24,9 @@ class Planner {
     // Throws UsageError for the user's mistake, and Error for ours, such as an unreadable recipe.
     Plan plan(const Request& request);
 
+    // Whether the user's own variables keep this MPI off RDMA. The answer is the same on any host.
+    bool user_chose_tcp(const MpiLibrary& mpi, const Environment& environment);
+
   private:
     struct State;
     std::unique_ptr<State> state_;

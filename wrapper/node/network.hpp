@@ -53,6 +53,8 @@ struct RdmaPort {
     std::vector<Gid> gids;  // the slots in use
     std::vector<int> pkeys;
     std::string subnet_manager;  // its LID
+    std::string device_file;     // through which libraries reach it, such as "dev/infiniband/uverbs0"; empty if none
+    bool opens = false;          // whether this process may open that file
 
     std::string name() const { return device + ":" + std::to_string(number); }
 };
@@ -73,8 +75,5 @@ Network read_network(const SystemFiles& files, GidSlots slots = GidSlots::needed
 // The parts of read_network.
 std::vector<Interface> read_interfaces(const SystemFiles& files);
 std::vector<RdmaPort> read_rdma_ports(const SystemFiles& files, const Network& network, GidSlots slots);
-
-// Whether the kernel offers `port` to user-space libraries at all.
-bool has_user_access(const SystemFiles& files, const RdmaPort& port);
 
 }  // namespace hpcrun

@@ -1,5 +1,6 @@
 // Reads /sys/class/infiniband and, for Slingshot, /sys/class/cxi.
 #include <algorithm>
+#include <map>
 
 #include "node/network.hpp"
 
@@ -119,6 +120,8 @@ RdmaPort read_slingshot_port(const SystemFiles& files, const std::string& name, 
     const std::string folder = "sys/class/cxi/" + name;
     RdmaPort port = read_device(files, folder, name);
     port.driver = "cxi";
+    port.device_file = "dev/" + name;
+    port.opens = files.can_open(port.device_file);
     port.netdev = find_netdev(files, folder, 1);
     const Interface* interface = network.interface(port.netdev);
     port.state = interface == nullptr || interface->up ? "ACTIVE" : "DOWN";
@@ -129,10 +132,16 @@ RdmaPort read_slingshot_port(const SystemFiles& files, const std::string& name, 
 }  // namespace
 
 std::vector<RdmaPort> read_rdma_ports(const SystemFiles& files, const Network& network, GidSlots slots) {
+    std::map<std::string, std::string> device_files;
+    for (const std::string& name : files.list("sys/class/infiniband_verbs")) {
+        device_files[files.text("sys/class/infiniband_verbs/" + name + "/ibdev")] = "dev/infiniband/" + name;
+    }
     std::vector<RdmaPort> ports;
     for (const std::string& name : files.list("sys/class/infiniband")) {
         const std::string device_folder = "sys/class/infiniband/" + name;
-        const RdmaPort device = read_device(files, device_folder, name);
+        RdmaPort device = read_device(files, device_folder, name);
+        device.device_file = device_files[name];
+        device.opens = !device.device_file.empty() && files.can_open(device.device_file);
         for (const std::string& number : files.list(device_folder + "/ports")) {
             const std::string folder = device_folder + "/ports/" + number;
             RdmaPort port = device;
@@ -156,13 +165,6 @@ std::vector<RdmaPort> read_rdma_ports(const SystemFiles& files, const Network& n
         ports.push_back(read_slingshot_port(files, name, network));
     }
     return ports;
-}
-
-bool has_user_access(const SystemFiles& files, const RdmaPort& port) {
-    if (port.driver == "cxi") return files.exists("sys/class/cxi_user/" + port.device);
-    return std::ranges::any_of(files.list("sys/class/infiniband_verbs"), [&](const std::string& entry) {
-        return files.text("sys/class/infiniband_verbs/" + entry + "/ibdev") == port.device;
-    });
 }
 
 }  // namespace hpcrun

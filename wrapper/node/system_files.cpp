@@ -1,5 +1,7 @@
 #include "node/system_files.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -60,6 +62,12 @@ bool SystemFiles::exists(const std::string& path) const {
     if (copy_.empty()) return true;
     if (const fs::path place = mirror(path); fs::is_directory(root_ + path, absent)) fs::create_directories(place);
     return true;
+}
+
+bool SystemFiles::can_open(const std::string& path) const {
+    const FileDescriptor file(open((root_ + path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    if (file && !copy_.empty()) write_file_atomically(mirror(path), "", 0644);
+    return static_cast<bool>(file);
 }
 
 }  // namespace hpcrun

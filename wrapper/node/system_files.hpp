@@ -19,6 +19,8 @@ class SystemFiles {
     Strings list(const std::string& path) const;
     // True of a dangling link too.
     bool exists(const std::string& path) const;
+    // For a device file, which a copy holds as an empty file.
+    bool can_open(const std::string& path) const;
 
   private:
     fs::path mirror(const fs::path& path) const;

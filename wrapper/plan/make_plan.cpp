@@ -7,8 +7,6 @@
 namespace hpcrun {
 namespace {
 
-constexpr const char* way_out = ". To run over TCP instead, use --fabric tcp (or --fabric-auto=fabric=tcp)";
-
 Strings hardware_of(const PlanInputs& inputs) {
     Strings hardware;
     for (const RdmaPort& port : inputs.network.ports) {
@@ -108,7 +106,7 @@ class PlanMaker {
         const PortChoice& ports = inputs_.ports;
         base_.notices.insert(base_.notices.end(), ports.notices.begin(), ports.notices.end());
         if (!ports.stop.empty()) {
-            stop_mpi(base_, ports.stop + way_out);
+            stop_mpi(base_, ports.stop + tcp_way_out);
         } else if (ports.fabric.rdma_down && request_.mpi.is_mpi()) {
             base_.notices.push_back("using TCP, as no RDMA port works: " + join(ports.fabric.left_out, "; "));
         }
@@ -169,8 +167,8 @@ class PlanMaker {
         if (!objection.empty() && !failed) return plan_for_users_transport(objection);
         Plan plan = failed ? std::move(*failed) : plan_with({.via = {"own"}});
         if (causes.empty()) causes.emplace_back("this build has no transport for it");
-        stop_mpi(plan,
-                 describe(request_.mpi) + " cannot use " + describe(plan.fabric) + ": " + join(causes, "; ") + way_out);
+        stop_mpi(plan, describe(request_.mpi) + " cannot use " + describe(plan.fabric) + ": " + join(causes, "; ") +
+                           tcp_way_out);
         return plan;
     }
 

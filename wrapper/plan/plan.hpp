@@ -58,11 +58,16 @@ struct Plan {
     bool expects_rdma = false;  // the step's MPI traffic between nodes should show on the ports' counters
     // Why a multi-node MPI step must not start here, with the way out; empty if it may.
     std::string stop;
+    // Why MPI_Init will fail, where that is no reason to stop a rank that never calls it. It is among the notices too.
+    std::string stop_at_mpi_init;
     Strings via;                              // what carries MPI between nodes: "ucx", "ofi", "tcp" and so on
     std::string provider;                     // libfabric's
     Strings launcher_flags;                   // for a pasted mpirun line, where no variable does the same
     std::map<std::string, CpuSet> port_cpus;  // the CPUs near each of the fabric's ports, where known
 };
+
+// The end of a message that stops a step.
+inline constexpr const char* tcp_way_out = ". To run over TCP instead, use --fabric tcp (or --fabric-auto=fabric=tcp)";
 
 // "roce mlx5_2:1 (GID 3)", for a line of the job's output.
 std::string describe(const Fabric& fabric);

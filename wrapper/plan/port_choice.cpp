@@ -46,6 +46,14 @@ class Chooser {
     PortChoice choose() {
         for (const RdmaPort& port : network_.ports) examine(port);
         choice_.fit = choice_.working;
+        // A container, or a job with a share of the node's cards, sees every device in sysfs.
+        keep(
+            [&](const Rail& rail) {
+                const auto stands_in = [&](const Rail& other) { return other.kind == rail.kind && other.port->opens; };
+                return rail.port->opens || rail.port->device_file.empty() ||
+                       std::ranges::none_of(choice_.working, stands_in);
+            },
+            "this process may not open its file under /dev");
         const std::string wanted = settings_.text(Key::fabric);
         if (wanted != "auto") {
             keep([&](const Rail& rail) { return rail.kind == wanted; }, "the fabric is set to " + wanted);

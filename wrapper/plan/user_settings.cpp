@@ -107,7 +107,11 @@ std::string UserSettings::objection_to_ucx() const {
             : any_is(transports, {"all", "ib", "*rc", "*rc_*", "*ud", "*ud_*", "*dc", "*dc_*", "srd"});
     if (has("UCX_TLS") && !has_rdma) return "UCX_TLS";
     const Strings devices = included("UCX_NET_DEVICES");
-    const auto is_interface = [&](const std::string& name) { return network_.interface(name) != nullptr; };
+    // RDMA devices are named with their port, unless the user forgot it.
+    const auto is_interface = [&](const std::string& name) {
+        if (network_.ports.empty()) return name != "all" && name.find(':') == std::string::npos;
+        return network_.interface(name) != nullptr;
+    };
     return !devices.empty() && std::ranges::all_of(devices, is_interface) ? "UCX_NET_DEVICES" : "";
 }
 
@@ -139,6 +143,21 @@ bool UserSettings::asks_for(const Recipe& transport) const {
 bool UserSettings::means_tcp(const std::string& name) const {
     if (any_is(included("OMPI_MCA_btl"), {"openib", "ofi", "uct", "usnic"}) && name.starts_with("OMPI_")) return false;
     return name.starts_with("UCX_") || any_is(included(name), {"*tcp*", "sockets", "net", "ob1"});
+}
+
+bool UserSettings::chose_tcp(const MpiLibrary& mpi) const {
+    const auto may_be = [&](MpiFamily family) { return mpi.family == family || !mpi.is_mpi(); };
+    const Strings pml = included("OMPI_MCA_pml");
+    const bool names_ucx = may_be(MpiFamily::openmpi) && has_item(pml, "ucx");
+    const bool names_mtl = may_be(MpiFamily::openmpi) && (has_item(pml, "cm") || !included("OMPI_MCA_mtl").empty());
+    if (may_be(MpiFamily::openmpi) && !names_ucx && !names_mtl &&
+        (means_tcp("OMPI_MCA_pml") || means_tcp("OMPI_MCA_btl"))) {
+        return true;
+    }
+    if (may_be(MpiFamily::intel) && means_tcp("I_MPI_FABRICS")) return true;
+    if (!names_mtl && mpi.device != "ch4:ofi" && !objection_to_ucx().empty()) return true;
+    const bool may_use_ofi = mpi.family == MpiFamily::openmpi ? names_mtl : !names_ucx && mpi.device != "ch4:ucx";
+    return may_use_ofi && std::ranges::any_of(provider_variables, [&](const auto& name) { return means_tcp(name); });
 }
 
 }  // namespace hpcrun

@@ -32,6 +32,8 @@ class UserSettings {
     bool asks_for(const Recipe& transport) const;
     // Whether the variable, an objection to every RDMA transport, leaves TCP to be used.
     bool means_tcp(const std::string& name) const;
+    // Whether any variable that this MPI reads asks for TCP.
+    bool chose_tcp(const MpiLibrary& mpi) const;
 
   private:
     bool permits(const std::string& name, const std::string& wanted) const;

@@ -1,0 +1,54 @@
+# shellcheck shell=bash disable=SC2034
+# What a script in the guest can use. Its two "nodes", na and nb, are the ends of veth cables, each with a Soft-RoCE
+# device. They share one network namespace, because this kernel's Soft-RoCE works in no other.
+# shellcheck source=../lib/common.bash
+source "$(dirname "${BASH_SOURCE[0]}")/../lib/common.bash"
+ON=$REPO/tests/rdma/on
+
+# Launchers that put one rank on each node. Run them on na.
+OPEN_MPIRUN=(mpirun.openmpi --mca plm_rsh_agent "$ON" --mca plm_rsh_no_tree_spawn 1 --host 'na,nb' -n 2)
+MPICH_MPIRUN=(mpirun.mpich -launcher ssh -launcher-exec "$ON" -localhost 127.0.0.1 -hosts 'na,nb' -n 2)
+
+# on NODE COMMAND...
+on() { "$ON" "$1" "$(printf '%q ' "${@:2}")"; }
+
+# cable N [ADDRESS_A ADDRESS_B]: interfaces aN and bN, with the devices na_N and nb_N.
+cable() {
+    local setting
+    for setting in accept_local=1 rp_filter=0 arp_ignore=2; do
+        echo "${setting#*=}" >"/proc/sys/net/ipv4/conf/all/${setting%=*}"
+    done
+    ip -batch - <<<"link add a$1 type veth peer name b$1
+        ${2:+address add $2 dev a$1}
+        ${3:+address add $3 dev b$1}
+        link set a$1 up
+        link set b$1 up"
+    rdma link add "na_$1" type rxe netdev "a$1"
+    rdma link add "nb_$1" type rxe netdev "b$1"
+}
+
+# dead_end NODE N [ADDRESS]: the device NODE_N, which is up but connected to nothing.
+dead_end() {
+    ip -batch - <<<"link add dead_$1 type dummy
+        ${3:+address add $3 dev dead_$1}
+        link set dead_$1 up"
+    rdma link add "$1_$2" type rxe netdev "dead_$1"
+}
+
+# Takes away every device and interface, and the site's file.
+unplug() {
+    local path
+    for path in /sys/class/infiniband/*; do [[ ! -e $path ]] || rdma link delete "${path##*/}"; done
+    for path in /sys/class/net/*; do [[ ! -e $path || $path == */lo ]] || ip link delete "${path##*/}"; done
+    rm -rf /etc/hpcrun
+}
+
+# counting DEVICE COMMAND...: runs it, then prints "status=N packets=N" with what DEVICE received meanwhile.
+counting() {
+    local counter=/sys/class/infiniband/$1/ports/1/hw_counters/rcvd_pkts before status
+    before=$(<"$counter")
+    "${@:2}"
+    status=$?
+    sleep 0.05 # the kernel keeps a reading for 10 ms
+    echo "status=$status packets=$(($(<"$counter") - before))"
+}
