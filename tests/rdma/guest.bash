@@ -27,11 +27,12 @@ guest_start() {
         options+=(-virtfs "local,path=$folder,mount_tag=ro$tag,security_model=none,readonly=on,multidevs=remap")
         echo "ro$((tag++)) $folder" >>"$GUEST/share/mounts"
     done
+    # With fixed addresses (norandmaps), the emulator translates each library once instead of for every process.
     # The time limit ends a guest whose tests were killed.
     timeout 900 qemu-system-x86_64 -accel tcg,thread=multi -cpu max,vendor=GenuineIntel -m 2G -nodefaults -nic none \
         -display none -no-reboot -serial "file:$GUEST/console" -serial "pipe:$GUEST/serial" \
         -kernel "$BUILD/guest-image/kernel" -initrd "$BUILD/guest-image/initrd" \
-        -append 'console=ttyS0 quiet panic=-1 mitigations=off' \
+        -append 'console=ttyS0 quiet panic=-1 mitigations=off norandmaps init_on_alloc=0 no5lvl' \
         -virtfs "local,path=$GUEST/share,mount_tag=share,security_model=none" "${options[@]}" \
         </dev/null >"$GUEST/qemu.log" 2>&1 3>&- 4>&- &
     echo $! >"$GUEST/pid"

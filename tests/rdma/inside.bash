@@ -10,21 +10,27 @@ OPEN_MPIRUN=(mpirun.openmpi --mca plm_rsh_agent "$ON" --mca plm_rsh_no_tree_spaw
 MPICH_MPIRUN=(mpirun.mpich -launcher ssh -launcher-exec "$ON" -localhost 127.0.0.1 -hosts 'na,nb' -n 2)
 
 # on NODE COMMAND...
-on() { "$ON" "$1" "$(printf '%q ' "${@:2}")"; }
+on() { nsenter --target "$(<"/run/$1.pid")" --mount --uts --ipc --wd="$PWD" "${@:2}"; }
+
+# add_device NODE N INTERFACE: the device NODE_N, which only that node can open.
+add_device() {
+    local file name
+    rdma link add "$1_$2" type rxe netdev "$3"
+    for file in /sys/class/infiniband_verbs/uverbs*; do
+        read -r name <"$file/ibdev"
+        [[ $name != "$1_$2" ]] || { chmod 666 "/dev/infiniband/${file##*/}" && cp -a "$_" "/run/$1.dev/"; }
+    done
+}
 
 # cable N [ADDRESS_A ADDRESS_B]: interfaces aN and bN, with the devices na_N and nb_N.
 cable() {
-    local setting
-    for setting in accept_local=1 rp_filter=0 arp_ignore=2; do
-        echo "${setting#*=}" >"/proc/sys/net/ipv4/conf/all/${setting%=*}"
-    done
     ip -batch - <<<"link add a$1 type veth peer name b$1
         ${2:+address add $2 dev a$1}
         ${3:+address add $3 dev b$1}
         link set a$1 up
         link set b$1 up"
-    rdma link add "na_$1" type rxe netdev "a$1"
-    rdma link add "nb_$1" type rxe netdev "b$1"
+    add_device na "$1" "a$1"
+    add_device nb "$1" "b$1"
 }
 
 # dead_end NODE N [ADDRESS]: the device NODE_N, which is up but connected to nothing.
@@ -32,7 +38,7 @@ dead_end() {
     ip -batch - <<<"link add dead_$1 type dummy
         ${3:+address add $3 dev dead_$1}
         link set dead_$1 up"
-    rdma link add "$1_$2" type rxe netdev "dead_$1"
+    add_device "$1" "$2" "dead_$1"
 }
 
 # Takes away every device and interface, and the site's file.
@@ -40,7 +46,7 @@ unplug() {
     local path
     for path in /sys/class/infiniband/*; do [[ ! -e $path ]] || rdma link delete "${path##*/}"; done
     for path in /sys/class/net/*; do [[ ! -e $path || $path == */lo ]] || ip link delete "${path##*/}"; done
-    rm -rf /etc/hpcrun
+    rm -rf /etc/hpcrun /run/n[ab].dev/uverbs*
 }
 
 # counting DEVICE COMMAND...: runs it, then prints "status=N packets=N" with what DEVICE received meanwhile.
