@@ -69,14 +69,14 @@
     ROW(Waitall, 3, wait, blocking, nothing()) \
     ROW(Waitany, 4, wait, blocking, nothing()) \
     ROW(Waitsome, 5, wait, blocking, nothing()) \
-    ROW(Probe, 4, wait, blocking, nothing()) \
-    ROW(Mprobe, 5, wait, blocking, nothing()) \
-    ROW(Test, 3, wait, polling, nothing()) \
-    ROW(Testall, 4, wait, polling, nothing()) \
-    ROW(Testany, 5, wait, polling, nothing()) \
-    ROW(Testsome, 5, wait, polling, nothing()) \
-    ROW(Iprobe, 5, wait, polling, nothing()) \
-    ROW(Improbe, 6, wait, polling, nothing()) \
+    ROW(Probe, 4, wait, blocking, probe(0)) \
+    ROW(Mprobe, 5, wait, blocking, probe(0)) \
+    ROW(Test, 3, wait, polling, test(1)) \
+    ROW(Testall, 4, wait, polling, test(2)) \
+    ROW(Testany, 5, wait, polling, test(3)) \
+    ROW(Testsome, 5, wait, polling, test(2)) \
+    ROW(Iprobe, 5, wait, polling, probe(0)) \
+    ROW(Improbe, 6, wait, polling, probe(0)) \
     ROW(Parrived, 3, wait, polling, nothing()) \
     ROW(Request_get_status, 3, wait, polling, nothing()) \
     \
@@ -126,7 +126,7 @@
     ROW(Win_start, 3, one_sided, local, nothing()) \
     ROW(Win_complete, 1, one_sided, blocking, nothing()) \
     ROW(Win_wait, 1, one_sided, blocking, nothing()) \
-    ROW(Win_test, 2, one_sided, polling, nothing()) \
+    ROW(Win_test, 2, one_sided, polling, test(1)) \
     ROW(Win_lock, 4, one_sided, local, nothing()) \
     ROW(Win_lock_all, 2, one_sided, local, nothing()) \
     ROW(Win_unlock, 2, one_sided, blocking, nothing()) \

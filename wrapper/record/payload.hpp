@@ -7,6 +7,9 @@ constexpr int absent = -1;
 
 enum class Shape {
     nothing,
+    probe,          // nothing, but it looks for a message from `peer`
+    test,           // nothing, and the int at `buffer` is positive afterwards if something was complete
+    frees_group,    // nothing, but a handle may come to mean another communicator or window
     block,          // `count` items of `type`
     incoming,       // room for such a block, from `peer`
     message,        // a block to `peer` in the communicator `group`
@@ -15,7 +18,6 @@ enum class Shape {
     to_own_group,   // a block for each rank on this side of `group`
     to_neighbours,  // a block for each neighbour in the topology of `group`
     started,        // whatever the `count` persistent requests at `buffer` were made for
-    frees_group,    // nothing, but the handle at `buffer` may come to mean another communicator or window
 };
 
 struct Payload {
@@ -30,6 +32,8 @@ struct Payload {
     int count_in_place = absent, type_in_place = absent;  // these hold when `buffer` is MPI_IN_PLACE
     bool count_array = false, type_array = false;
     bool own_entry_in_place = false;  // `count_in_place` is an array, with an entry for each rank of `group`
+
+    constexpr bool carries_data() const { return shape >= Shape::block; }
 
     constexpr Payload counts() const { return with(&Payload::count_array, true); }
     constexpr Payload types() const { return with(&Payload::type_array, true); }
@@ -80,7 +84,13 @@ constexpr Payload started(int requests, int count = absent) {
     return {.shape = Shape::started, .count = count, .buffer = requests};
 }
 constexpr Payload frees_group() {
-    return {.shape = Shape::frees_group, .buffer = 0};
+    return {Shape::frees_group};
+}
+constexpr Payload probe(int source) {
+    return {.shape = Shape::probe, .peer = source};
+}
+constexpr Payload test(int flag) {
+    return {.shape = Shape::test, .buffer = flag};
 }
 
 }  // namespace hpcrun::payload

@@ -1,0 +1,33 @@
+// The profiler's two senses of time: a fine clock, which costs some nanoseconds to read, and a pulse, which is free.
+#pragma once
+
+#include "record/counter_file.hpp"
+
+namespace hpcrun::profiler {
+
+using counter_file::Ticks;
+
+struct Clock {
+    counter_file::Clock source = counter_file::Clock::system;
+    double ticks_per_second = 1e9;
+    Ticks reading_cost = 0;
+    Ticks started = 0;  // when MPI_Init returned
+
+    // The seconds and nanoseconds of the kernel's coarse clock, where it shows them to the process.
+    const volatile std::uint64_t* coarse_time = nullptr;
+    Ticks pulse_length = 0;
+
+    Ticks now() const { return read_clock(source); }
+    Ticks ticks_in(double seconds) const { return static_cast<Ticks>(seconds * ticks_per_second); }
+
+    // Changes every few milliseconds. Needs `coarse_time`.
+    std::uint64_t pulse() const { return (coarse_time[0] << 32) + coarse_time[1]; }
+};
+
+extern Clock clock;
+
+// The fine clock's rate is taken between these two, so that MPI_Init's own time serves for it.
+void begin_calibration();
+void finish_calibration();
+
+}  // namespace hpcrun::profiler

@@ -1,0 +1,36 @@
+// Every argument of a wrapped function is an integer or a pointer, and travels in one register or stack slot. So the
+// wrappers take plain words, and serve any ABI without its mpi.h. The upper half of an int's word is undefined.
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+
+namespace hpcrun::profiler {
+
+using Word = std::uintptr_t;
+
+template <typename Target>
+Target* as_pointer(Word word) {
+    return reinterpret_cast<Target*>(word);
+}
+
+template <typename... Arguments>
+int call_function(void* function, Arguments... arguments) {
+    return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
+}
+
+// The program must not see our system calls in errno.
+class KeepErrno {
+  public:
+    KeepErrno() = default;
+    KeepErrno(const KeepErrno&) = delete;
+    ~KeepErrno() { errno = saved_; }
+
+  private:
+    int saved_ = errno;
+};
+
+}  // namespace hpcrun::profiler
+
+#define HPCRUN_EXPORT extern "C" __attribute__((visibility("default")))
+#define HPCRUN_INLINE inline __attribute__((always_inline))
