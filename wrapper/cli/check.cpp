@@ -59,6 +59,7 @@ Survey survey_for(const Arguments& arguments, const Settings& settings) {
     }
     const NodeSet nodes = nodes_to_inspect(arguments.rest, arguments.environment);
     Survey survey = survey_nodes(nodes, settings);
+    // Without a list of hosts, a failure could hide any number of them.
     if (nodes.hosts.empty() && (!survey.failure.empty() || survey.answers.empty())) {
         throw Error("the nodes could not be checked: " + (survey.failure.empty() ? "none answered" : survey.failure));
     }

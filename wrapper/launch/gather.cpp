@@ -96,21 +96,20 @@ Survey survey_once(const NodeSet& nodes, const Settings& settings, const fs::pat
 }
 
 std::vector<NodeFacts> match_answers(const NodeSet& nodes, std::vector<NodeFacts> answers) {
-    if (nodes.launcher.empty()) return facts_of(nodes.hosts, std::move(answers));
     std::set<std::string> unclaimed;
     for (const NodeFacts& answer : answers) unclaimed.insert(answer.host);
-    Strings names, unmatched;
+    Strings names;
+    std::set<std::string> unmatched;
     for (const std::string& host : nodes.hosts) {
         const std::string name = unclaimed.contains(host) ? host : host.substr(0, host.find('.'));
-        if (unclaimed.erase(name) > 0) {
-            names.push_back(name);
-        } else {
-            unmatched.push_back(host);
-        }
+        names.push_back(unclaimed.erase(name) > 0 ? name : *unmatched.insert(host).first);
     }
-    // Only if there are too few answers is one of the other hosts silent, and then there is no telling which.
-    if (unclaimed.size() < unmatched.size()) names.insert(names.end(), unmatched.begin(), unmatched.end());
-    names.insert(names.end(), unclaimed.begin(), unclaimed.end());
+    if (!nodes.launcher.empty()) {
+        // Only if there are too few answers is one of the other hosts silent, and then there is no telling which.
+        if (unclaimed.size() >= unmatched.size())
+            std::erase_if(names, [&](auto& name) { return unmatched.contains(name); });
+        names.insert(names.end(), unclaimed.begin(), unclaimed.end());
+    }
     return facts_of(names, std::move(answers));
 }
 

@@ -5,11 +5,15 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <set>
 
 #include "common/error.hpp"
 #include "common/host_list.hpp"
 #include "common/paths.hpp"
 #include "config/load.hpp"
+#include "launch/job_identity.hpp"
+#include "launch/launcher_hosts.hpp"
+#include "launch/names.hpp"
 #include "node/mpi_library.hpp"
 
 namespace hpcrun {
@@ -46,12 +50,8 @@ Environment own_environment(Environment environment, bool (*unwanted)(std::strin
     std::erase_if(environment, [&](const auto& entry) { return unwanted(entry.first); });
     std::string& path = environment["PATH"];
     path += (path.empty() ? "" : ":") + std::string(usual_path);
-    environment["SLURM_HPCRUN_INTERNAL"] = "1";
+    environment[hands_off_variable] = "1";
     return environment;
-}
-
-bool is_srun(const std::string& program) {
-    return fs::path(program).filename() == "srun";
 }
 
 void append(Strings& words, const Strings& more) {
@@ -74,17 +74,34 @@ Invocation srun_on(const NodeSet& nodes, const std::string& purpose, bool with_d
     return srun;
 }
 
+// The options of an srun line that choose nodes, and not those that would multiply or redirect our tasks.
+Strings without_tasks(const LauncherLine& line) {
+    if (line.has({"ntasks"}) && !line.has({"nodes", "nodelist"})) {
+        throw UsageError("give srun the nodes with -N or -w; one task runs on each");
+    }
+    const std::set<std::string> left_out{"ntasks", "ntasks-per-node", "output", "error", "multi-prog", "pty"};
+    Strings words{line.words[0]};
+    std::size_t copied = 0;  // letters that were written together share a word
+    for (const LauncherOption& option : line.options) {
+        if (left_out.contains(option.name)) continue;
+        for (std::size_t at = std::max(option.begin, copied); at < option.end; ++at) words.push_back(line.words[at]);
+        copied = option.end;
+    }
+    return words;
+}
+
 Invocation mpirun_on(const NodeSet& nodes) {
     Invocation mpirun{nodes.launcher, own_environment(nodes.environment, steers_mpirun)};
+    const std::string hosts = join(nodes.hosts, ",");
     const auto program = find_program(nodes.launcher[0], mpirun.environment);
     if (program && family_of_launcher(*program) == MpiFamily::openmpi) {
-        append(mpirun.arguments, {"--map-by", "ppr:1:node", "--bind-to", "none"});
+        append(mpirun.arguments, {"--host", hosts, "--map-by", "ppr:1:node", "--bind-to", "none"});
     } else {
-        append(mpirun.arguments, {"-ppn", "1"});
-        if (!nodes.hosts.empty()) append(mpirun.arguments, {"-n", std::to_string(nodes.hosts.size())});
+        append(mpirun.arguments, {"-hosts", hosts, "-ppn", "1"});
     }
+    append(mpirun.arguments, {"-n", std::to_string(nodes.hosts.size())});
     // Not by -x, which Open MPI refuses beside mca_base_env_list. Hydra would hand on the first node's Slurm name.
-    append(mpirun.arguments, {"/usr/bin/env", "-u", "SLURMD_NODENAME", "SLURM_HPCRUN_INTERNAL=1"});
+    append(mpirun.arguments, {"/usr/bin/env", "-u", "SLURMD_NODENAME", std::string(hands_off_variable) + "=1"});
     return mpirun;
 }
 
@@ -95,11 +112,21 @@ bool NodeSet::uses_slurm() const {
 }
 
 NodeSet nodes_to_inspect(const Strings& launcher_line, const Environment& environment) {
-    NodeSet nodes{.job = value_of(environment, "SLURM_JOB_ID"), .launcher = launcher_line, .environment = environment};
-    if (!launcher_line.empty()) return nodes;
-    nodes.hosts = expand_host_list(value_of(environment, "SLURM_JOB_NODELIST"));
-    if (nodes.job.empty() || nodes.hosts.empty()) return {.hosts = {short_host_name()}, .environment = environment};
-    return nodes;
+    NodeSet nodes{.job = slurm_job_id(environment), .environment = environment};
+    if (launcher_line.empty()) {
+        if (!nodes.job.empty()) nodes.hosts = expand_host_list(value_of(environment, "SLURM_JOB_NODELIST"));
+    } else if (is_srun(launcher_line[0])) {
+        nodes.launcher = without_tasks(parse_launcher_line(launcher_line, environment));
+        return nodes;
+    } else if (is_mpirun(launcher_line[0])) {
+        const LauncherLine line = parse_launcher_line(launcher_line, environment);
+        nodes.launcher = reaching_words(line);
+        nodes.hosts = expected_hosts(line, environment).hosts;
+    } else {
+        throw UsageError(in_quotes(launcher_line[0]) +
+                         " is no launcher; name the nodes as in `mpirun --host a,b` or `srun -N 2`");
+    }
+    return nodes.hosts.empty() ? NodeSet{.hosts = {short_host_name()}, .environment = environment} : nodes;
 }
 
 Invocation slurm_command(const NodeSet& nodes, const std::string& program, const Strings& arguments) {

@@ -8,8 +8,8 @@ namespace hpcrun {
 
 struct NodeSet {
     std::string job;   // the Slurm job that holds them; or else
-    Strings launcher;  // an mpirun or srun with the options that name them; with neither, this node alone
-    Strings hosts;     // may be empty with a launcher
+    Strings launcher;  // an mpirun with the options that reach them, or an srun line; with neither, this node alone
+    Strings hosts;     // empty with an srun line
     Environment environment;
     fs::path srun;  // when known
 

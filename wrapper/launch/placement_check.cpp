@@ -68,7 +68,7 @@ Placement judge_step(const StepToJudge& step, const Settings& settings) {
 // A job of a thousand steps needs to hear each warning once.
 bool is_news(const std::string& warning, const StepToJudge& step, const Settings& settings) {
     const auto folder = job_folder(step, settings);
-    if (!folder) return true;
+    if (!folder || step.deferred) return true;
     const fs::path mark = *folder / ("_facts-said-" + digest(warning));
     return FileDescriptor(open(mark.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) || errno != EEXIST;
 }
@@ -77,6 +77,7 @@ bool is_news(const std::string& warning, const StepToJudge& step, const Settings
 std::string requeue_without(const Strings& odd, std::string message, const StepToJudge& step,
                             const Settings& settings) {
     try {
+        if (step.deferred) throw Error("its program was not known to be MPI before it ran; name the MPI with mpi=");
         if (!step.in_batch_job) throw Error("it is not a batch job");
         const NodeSet nodes = job_nodes(step);
         // The number of an array's last task also stands for the whole array.

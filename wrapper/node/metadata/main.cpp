@@ -2,6 +2,7 @@
 // For each it prints "found|absent|failed LENGTH", a newline, and the body or the reason.
 // It is a program of its own so that only launches on a cloud load libcurl.
 #include <curl/curl.h>
+#include <fmt/format.h>
 
 #include <future>
 #include <iostream>
@@ -20,7 +21,8 @@ namespace {
 constexpr Seconds first_pause{0.25};
 
 struct Service {
-    std::string provider, endpoint, time_limit;
+    std::string provider, endpoint;
+    double time_limit;
     Clock::time_point deadline;
 };
 
@@ -53,7 +55,7 @@ Response request_once(const Service& service, const char* method, const std::str
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response.body);
     const CURLcode result = curl_easy_perform(curl);
-    if (result == CURLE_OPERATION_TIMEDOUT) throw Error("no reply within " + service.time_limit + " s");
+    if (result == CURLE_OPERATION_TIMEDOUT) throw Error(fmt::format("no reply within {} s", service.time_limit));
     if (result == CURLE_WRITE_ERROR) throw Error("the reply is larger than 1 MiB");
     if (result != CURLE_OK) throw Error(service.endpoint + ": " + curl_easy_strerror(result));
     curl_off_t retry_after = 0;
@@ -117,7 +119,7 @@ int run(const Strings& words) {
     const auto seconds = words.size() > 3 ? parse_number<double>(words[2]) : std::nullopt;
     if (!seconds) throw Error("usage: hpcrun-metadata PROVIDER ENDPOINT SECONDS PATH...");
     const std::string endpoint = words[1].substr(0, words[1].find_last_not_of('/') + 1);
-    const Service service{words[0], endpoint, words[2], after(Seconds(*seconds))};
+    const Service service{words[0], endpoint, *seconds, after(Seconds(*seconds))};
     curl_global_init(CURL_GLOBAL_NOTHING);
     const std::shared_future<std::string> header = std::async(std::launch::async, credential, service);
     // Side by side, so that one slow document costs none of the others.
