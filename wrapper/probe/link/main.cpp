@@ -1,0 +1,193 @@
+// hpcrun-link-ucx|libfabric lead|follow: one end of one measurement. Its standard input is a socket to the other end.
+// The leader sends orders over the transport itself, so every phase is bounded by time on a link of any speed.
+#include <poll.h>
+#include <sched.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+#include <iostream>
+
+#include "common/error.hpp"
+#include "probe/channel.hpp"
+#include "probe/link/transport.hpp"
+#include "probe/measurement.hpp"
+
+namespace hpcrun {
+namespace {
+
+constexpr std::size_t page_size = 4096, first_message_size = 64 << 10, full_message_size = 1 << 20;
+constexpr Seconds latency_time{0.1}, batch_time{0.025}, bandwidth_time{0.15};
+constexpr std::size_t most_round_trips = 100'000, least_round_trips = 20, least_batches = 3;
+constexpr Seconds spin_before_yielding{30e-6}, between_looks_at_partner{0.1};
+
+enum class Action : std::uint8_t { echo, receive, send, stop };
+
+// Also the small message whose latency is measured.
+struct Order {
+    Action action = Action::echo;
+    std::uint16_t count = 0;
+    std::uint32_t size = 0;
+};
+static_assert(sizeof(Order) == 8);
+
+bool partner_has_spoken() {
+    pollfd control{STDIN_FILENO, POLLIN, 0};
+    return poll(&control, 1, 0) > 0;
+}
+
+class LinkEnd {
+  public:
+    LinkEnd() {
+        const std::string token = value_of(current_environment(), probe_token_variable);
+        transport_ = open_transport(memory_, parse_number<std::uint32_t>(token.substr(0, 7), 16).value_or(0));
+        send_line(STDIN_FILENO, "peer address " + to_hex(transport_->address()));
+        const auto address = after_word(receive_line(STDIN_FILENO).value_or(""), "peer address");
+        if (!address) throw Error("the other end gave up");
+        transport_->connect(from_hex(*address));
+    }
+
+    Measurement lead() {
+        const Measurement result{latency(), bandwidth(Action::receive), bandwidth(Action::send)};
+        send_order({Action::stop});
+        return result;
+    }
+
+    void follow() {
+        for (Order order = receive_order(); order.action != Action::stop; order = receive_order()) {
+            if (order.action != Action::echo) stream(order, order.action == Action::send);
+            if (order.action != Action::send) send_order({});
+        }
+    }
+
+    // The last message may still need this end's help to arrive.
+    void wait_for_partner() {
+        send_line(STDIN_FILENO, "peer done");
+        while (!partner_has_spoken()) {
+            transport_->progress();
+            sched_yield();
+        }
+        receive_line(STDIN_FILENO);
+    }
+
+  private:
+    // Spins like an MPI rank, but gives way in a long wait in case the other end needs this CPU.
+    void wait_until_at_most(int messages) {
+        Clock::time_point yield_from, next_look;
+        for (unsigned turn = 1; transport_->pending() > messages; ++turn) {
+            transport_->progress();
+            if (turn % 16 != 0) continue;
+            if (turn == 16) yield_from = after(spin_before_yielding), next_look = after(between_looks_at_partner);
+            const Clock::time_point now = Clock::now();
+            if (now > yield_from) sched_yield();
+            if (now < next_look) continue;
+            next_look = after(between_looks_at_partner);
+            if (partner_has_failed()) throw Error("the other end gave up");
+        }
+    }
+
+    static bool partner_has_failed() {
+        constexpr std::string_view done = "peer done";
+        std::string said(done.size(), '\0');
+        const ssize_t count = recv(STDIN_FILENO, said.data(), said.size(), MSG_PEEK | MSG_DONTWAIT);
+        return count == 0 || (count == std::ssize(done) && said != done);
+    }
+
+    void send_order(const Order& order) {
+        std::memcpy(memory_.data(), &order, sizeof order);
+        transport_->start_send(memory_.first(sizeof order));
+        wait_until_at_most(0);
+    }
+
+    Order receive_order() {
+        Order order;
+        transport_->start_receive(memory_.first(sizeof order));
+        wait_until_at_most(0);
+        std::memcpy(&order, memory_.data(), sizeof order);
+        return order;
+    }
+
+    void stream(const Order& batch, bool sending) {
+        const std::span<char> message =
+            memory_.subspan(page_size, std::min<std::size_t>(batch.size, full_message_size));
+        for (int index = 0; index < batch.count; ++index) {
+            wait_until_at_most(most_pending_messages - 1);
+            if (sending) transport_->start_send(message);
+            if (!sending) transport_->start_receive(message);
+        }
+        wait_until_at_most(0);
+    }
+
+    // `order` is what the follower is to do.
+    double seconds_for(const Order& order) {
+        const Clock::time_point start = Clock::now();
+        send_order(order);
+        if (order.action != Action::echo) stream(order, order.action == Action::receive);
+        if (order.action != Action::send) receive_order();
+        return Seconds(Clock::now() - start).count();
+    }
+
+    double latency() {
+        seconds_for({});  // makes the connection
+        std::vector<double> trips;
+        trips.reserve(most_round_trips);
+        const Clock::time_point end = after(latency_time);
+        while (trips.size() < least_round_trips || (trips.size() < most_round_trips && Clock::now() < end)) {
+            trips.push_back(seconds_for({}));
+        }
+        return median_of(std::move(trips)) / 2;
+    }
+
+    // Batches grow until one takes long enough to time. The first of all pays for registering memory.
+    double bandwidth(Action action) {
+        Order batch{action, 1, first_message_size};
+        seconds_for(batch);
+        std::vector<double> rates;
+        for (Seconds timed{0}; rates.size() < least_batches || timed < bandwidth_time;) {
+            const Seconds taken(seconds_for(batch));
+            if (taken < batch_time && batch.count < 0x8000) {
+                // Any long batch so far was a disturbance.
+                rates.clear();
+                timed = Seconds(0);
+                if (batch.size == full_message_size) batch.count *= 2;
+                if (batch.size < full_message_size) batch.size *= 2;
+                continue;
+            }
+            rates.push_back(static_cast<double>(batch.count) * batch.size / taken.count());
+            timed += taken;
+        }
+        return median_of(std::move(rates));
+    }
+
+    alignas(page_size) std::array<char, page_size + full_message_size> storage_{};  // an order, then a message
+    std::span<char> memory_{storage_};
+    std::unique_ptr<Transport> transport_;
+};
+
+}  // namespace
+}  // namespace hpcrun
+
+int main(int argc, char** argv) {
+    using namespace hpcrun;
+    // Nothing must spin for ever, even if the agent is killed.
+    alarm(static_cast<unsigned>(measurement_time_limit.count()) + 1);
+    std::unique_ptr<LinkEnd> end;
+    Measurement result;
+    try {
+        if (argc != 2) throw Error("this program is for `hpcrun probe` to run");
+        end = std::make_unique<LinkEnd>();
+        if (std::string_view(argv[1]) == "lead") {
+            result = end->lead();
+        } else {
+            end->follow();
+        }
+        end->wait_for_partner();
+    } catch (const std::exception& error) {
+        result.failure = error.what();
+    }
+    std::cout << '\n' << to_line(result) << std::endl;
+    // With messages pending, closing the transport can hang.
+    if (!result.failure.empty()) _exit(exit_own_failure);
+    return 0;
+}

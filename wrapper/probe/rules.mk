@@ -1,0 +1,7 @@
+# One link program for each library, so that neither pays for loading the other.
+PRODUCT += $(LIBEXEC)/hpcrun-link-ucx $(LIBEXEC)/hpcrun-link-libfabric
+
+$(LIBEXEC)/hpcrun-link-ucx $(LIBEXEC)/hpcrun-link-libfabric: $(LIBEXEC)/hpcrun-link-%: \
+    $(call objects,wrapper/probe/link/main.cpp wrapper/probe/link/%.cpp) $(CORE)
+	@mkdir -p $(@D) && echo "LD  $@"
+	@$(LINK) $(SANITIZER_FLAGS) $^ $(shell pkg-config --libs $* fmt) -pthread -o $@
