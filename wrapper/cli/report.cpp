@@ -1,0 +1,53 @@
+// hpcrun report: one job's record as a decision, or two jobs side by side.
+#include "report/report.hpp"
+
+#include <iostream>
+
+#include "cli/command.hpp"
+#include "config/load.hpp"
+#include "record/store.hpp"
+#include "report/job_list.hpp"
+#include "report/json.hpp"
+#include "report/units.hpp"
+
+namespace hpcrun {
+namespace {
+
+int run_report(const Arguments& arguments) {
+    const Settings settings = arguments.settings();
+    ReportRequest request{.records = record_directory(settings, arguments.environment), .step = arguments.count("step")};
+    if (arguments.has("latency")) request.latency = parse_latency(arguments.text("latency"));
+    if (arguments.has("bandwidth")) request.bandwidth = parse_bandwidth(arguments.text("bandwidth"));
+    // A job that is named may be another user's, for those who may read it; "the latest" is one's own.
+    const auto read = [&](const std::string& job) {
+        return read_job(find_job(job.empty() ? request.records : readable_records(settings, arguments.environment), job));
+    };
+
+    const JobRecord record = read(arguments.text("job"));
+    const Report report = make_report(record, request);
+    if (!arguments.has("compare")) {
+        std::cout << (arguments.format == "json" ? report_json(report) : render_text(report_document(report)));
+        return 0;
+    }
+    const JobRecord other_record = read(arguments.text("compare"));
+    const Report other = make_report(other_record, request);
+    std::cout << (arguments.format == "json" ? comparison_json(report, other)
+                                             : render_text(comparison_document(report, other)));
+    return 0;
+}
+
+const Registration registration({
+    .name = "report",
+    .summary = "say how a job communicated, whether it needs the fabric, and what would help",
+    .formats = {"text", "json"},
+    .settings = {Key::record_dir, Key::config},
+    .options = {{"job", "JOB", "a job's id or its record's folder; the latest job when left out"},
+                {"--step", "N", "give the details of this step, not of the largest ones"},
+                {"--latency", "TIME", "estimate the job on a network with this latency, such as 30us"},
+                {"--bandwidth", "RATE", "and with this bandwidth, such as 25Gb/s"},
+                {"--compare", "JOB", "set this job beside it"}},
+    .run = run_report,
+});
+
+}  // namespace
+}  // namespace hpcrun

@@ -1,0 +1,43 @@
+// The cost of a step's messages on a given network: a latency for each, and its bytes over the bandwidth.
+#pragma once
+
+#include "common/files.hpp"
+#include "report/measures.hpp"
+
+namespace hpcrun {
+
+struct Network {
+    std::string name;
+    double latency = 0;    // seconds, one way
+    double bandwidth = 0;  // bytes a second, for each node
+    std::string source = "assumed";
+};
+
+// The networks that a report reasons about.
+struct Networks {
+    Network shared_memory{"shared memory", 0.5e-6, 5e9};
+    Network rdma{"RDMA fabric", 3e-6, 100e9 / 8};
+    Network ordinary{"ordinary network", 30e-6, 10e9 / 8};
+};
+
+// The defaults, with what `hpcrun probe` saved in `records` in their place. `fabric_kind` is the job's.
+Networks load_networks(const fs::path& records, const std::string& fabric_kind);
+
+// What a typical rank puts on the network. For a step on one node: as if each rank had a node to itself.
+struct Demand {
+    double latencies = 0;
+    double bytes = 0;    // through the busiest node's link
+    Volume collectives;  // between nodes, from all of them, if every collective spans the job
+
+    double seconds_on(const Network& network) const { return latencies * network.latency + bytes / network.bandwidth; }
+};
+
+Demand demand_of(const Measures& step);
+
+// Whether the ports' counters show that the step's messages between nodes did not use RDMA, though they should have.
+bool missed_fabric(const Measures& step, const Demand& demand);
+
+// The network that carried the step's `Demand`.
+const Network& network_used(const Measures& step, const Demand& demand, const Networks& networks);
+
+}  // namespace hpcrun

@@ -1,0 +1,47 @@
+#include "report/what_if.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "report/units.hpp"
+
+namespace hpcrun {
+
+double Estimate::network_share() const {
+    return ratio(network_seconds, seconds);
+}
+
+Estimate estimate(const std::vector<const Measures*>& steps, const Network& network, const Networks& networks) {
+    Estimate result{network};
+    double summed_wall = 0, summed_mpi = 0;
+    for (const Measures* step : steps) {
+        const Demand demand = demand_of(*step);
+        const double before = std::min(demand.seconds_on(network_used(*step, demand, networks)), step->least_mpi);
+        const double after = demand.seconds_on(network);
+        result.measured_seconds += step->wall;
+        result.seconds += step->wall - before + after;
+        result.network_seconds += after;
+        summed_wall += step->summed_wall + (after - before) * step->measured_ranks;
+        summed_mpi += step->summed_mpi + (after - before) * step->measured_ranks;
+    }
+    result.communication_share = std::clamp(ratio(summed_mpi, summed_wall), 0.0, 1.0);
+    return result;
+}
+
+Strings estimate_assumptions(const std::vector<const Measures*>& steps, const Networks& networks) {
+    Strings lines = {
+        "A message costs one latency plus its bytes over the bandwidth, and a collective one latency for each doubling "
+        "of the nodes. Nothing overlaps or contends; computing and waiting stay as measured."};
+    for (const Measures* step : steps) {
+        const Network& used = network_used(*step, demand_of(*step), networks);
+        std::string line = fmt::format("{} This run's {} is taken as {} and {}, {}.",
+                                       step->nodes == 1 ? "Each rank moves to a node of its own."
+                                                        : "Ranks stay on their nodes, which have one link each.",
+                                       used.name, show_seconds(used.latency), show_bandwidth(used.bandwidth), used.source);
+        if (std::find(lines.begin(), lines.end(), line) == lines.end()) lines.push_back(std::move(line));
+    }
+    return lines;
+}
+
+}  // namespace hpcrun
