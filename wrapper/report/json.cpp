@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "record/call_kind.hpp"
+
 namespace hpcrun {
 namespace {
 
@@ -210,6 +212,26 @@ Json job_json(const Report& report) {
         ("what_if", what_if_json(report))
         ("steps", array_of(job.steps, step_json)).done();
 }
+
+Json row_json(const JobRow& row) {
+    return Object()
+        ("job", row.job.id)
+        ("array", or_null(row.job.array))
+        ("name", or_null(row.job.name))
+        ("user", or_null(row.job.user))
+        ("program", or_null(row.program))
+        ("started", row.started)
+        ("seconds", row.seconds)
+        ("nodes", row.nodes)
+        ("ranks", row.ranks)
+        ("fabric", or_null(row.fabric))
+        ("rdma_nodes", row.rdma_nodes)
+        ("communication_share", or_null(row.share))
+        ("coupling", or_null(coupling_name(row.coupling)))
+        ("needs_fabric", or_null(row.needs_fabric))
+        ("complete", row.state == "complete")
+        ("state", row.state).done();
+}
 // clang-format on
 
 }  // namespace
@@ -222,6 +244,39 @@ std::string comparison_json(const Report& first, const Report& second) {
     Json both = job_json(first);
     both["compared_with"] = job_json(second);
     return dump(both);
+}
+
+std::string jobs_json(const std::vector<JobRow>& rows) {
+    const auto waste = [](const RdmaWaste& group) {
+        return Json{{"user", group.user}, {"program", group.program}, {"jobs", group.jobs}, {"node_seconds", group.node_seconds}};
+    };
+    // clang-format off
+    return dump(Object()
+        ("format", format_version)
+        ("jobs", array_of(rows, row_json))
+        ("unneeded_rdma", array_of(unneeded_rdma(rows), waste)).done());
+    // clang-format on
+}
+
+std::string scan_json(const Scan& scan) {
+    const Draft draft = draft_statement(scan);
+    Json calls = Json::object();
+    for (const auto& [name, sites] : scan.calls) {
+        calls[name] = {{"kind", call_kind(name)}, {"count", sites.count}, {"in_loops", sites.in_loops}, {"example", sites.first}};
+    }
+    // clang-format off
+    return dump(Object()
+        ("format", format_version)
+        ("paths", scan.paths)
+        ("sources", scan.sources)
+        ("binaries", scan.binaries)
+        ("coupling", or_null(coupling_name(draft.coupling)))
+        ("statement", statement_json(draft.statement))
+        ("kinds", sites_by_kind(scan))
+        ("calls", std::move(calls))
+        ("other_means", scan.other_means)
+        ("skipped", scan.skipped).done());
+    // clang-format on
 }
 
 }  // namespace hpcrun
