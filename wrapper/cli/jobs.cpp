@@ -18,7 +18,8 @@ JobFilter filter_of(const Arguments& arguments) {
     if (arguments.has("since")) filter.since = parse_moment(arguments.text("since"), false);
     if (arguments.has("until")) filter.until = parse_moment(arguments.text("until"), true);
     if (filter.since && filter.until && *filter.since > *filter.until) {
-        throw UsageError("--since (" + show_time(*filter.since) + ") is after --until (" + show_time(*filter.until) + ")");
+        throw UsageError("--since (" + show_time(*filter.since) + ") is after --until (" + show_time(*filter.until) +
+                         ")");
     }
     return filter;
 }

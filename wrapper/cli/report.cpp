@@ -15,12 +15,14 @@ namespace {
 
 int run_report(const Arguments& arguments) {
     const Settings settings = arguments.settings();
-    ReportRequest request{.records = record_directory(settings, arguments.environment), .step = arguments.count("step")};
+    ReportRequest request{.records = record_directory(settings, arguments.environment),
+                          .step = arguments.count("step")};
     if (arguments.has("latency")) request.latency = parse_latency(arguments.text("latency"));
     if (arguments.has("bandwidth")) request.bandwidth = parse_bandwidth(arguments.text("bandwidth"));
     // A job that is named may be another user's, for those who may read it; "the latest" is one's own.
     const auto read = [&](const std::string& job) {
-        return read_job(find_job(job.empty() ? request.records : readable_records(settings, arguments.environment), job));
+        return read_job(
+            find_job(job.empty() ? request.records : readable_records(settings, arguments.environment), job));
     };
 
     const JobRecord record = read(arguments.text("job"));

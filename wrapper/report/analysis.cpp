@@ -72,7 +72,8 @@ void add_extent(Analysis& job) {
 void add_node_gaps(Strings& lines, const StepAnalysis& step) {
     const Measures& measures = step.measures;
     if (const int missing = measures.nodes - static_cast<int>(measures.record->nodes.size()); missing > 0) {
-        lines.push_back(fmt::format("{} of {} nodes left no record{}.", missing, measures.nodes, step.running ? " yet" : ""));
+        lines.push_back(
+            fmt::format("{} of {} nodes left no record{}.", missing, measures.nodes, step.running ? " yet" : ""));
     }
     Strings unfinished;
     double updated = 0;
@@ -109,10 +110,10 @@ Statement Analysis::statement() const {
     const StepAnalysis& step = steps[*deciding_step];
     Statement statement = state_coupling(step.measures, step.verdict);
     if (steps.size() > 1) {
-        statement.evidence = fmt::format("Step {} of {} ({}, {} of the job's rank time) decides. {}", step.number,
-                                         steps.size(), step.measures.first_node().program,
-                                         show_percent(ratio(step.rank_seconds(), total_rank_seconds(*this))),
-                                         statement.evidence);
+        statement.evidence =
+            fmt::format("Step {} of {} ({}, {} of the job's rank time) decides. {}", step.number, steps.size(),
+                        step.measures.first_node().program,
+                        show_percent(ratio(step.rank_seconds(), total_rank_seconds(*this))), statement.evidence);
     }
     if (!record->damaged.empty()) statement.open += " Part of the record could not be read.";
     return statement;

@@ -24,7 +24,9 @@ struct CallTraits {
 
     bool is_collective() const { return role >= CallRole::rooted; }
     // Whether its sizes are those of messages, each counted once, at the sender.
-    bool carries_data() const { return role != CallRole::other && role != CallRole::receive && role != CallRole::barrier; }
+    bool carries_data() const {
+        return role != CallRole::other && role != CallRole::receive && role != CallRole::barrier;
+    }
 };
 
 // For a C name such as "MPI_Iallreduce_c".

@@ -76,14 +76,16 @@ Ground ground_of_measured(const Measures& step, const Classification& verdict) {
         const double all = exchanges + verdict.rooted;
         const bool heavy = all >= threshold::burst_exchanges && frequent(all, threshold::burst_rate);
         // A manager's messages fill the timeline, whenever the collectives came.
-        const bool sustained = is_sustained(step.record->timeline) && (step.managers.empty() || all >= verdict.messages / 2);
+        const bool sustained =
+            is_sustained(step.record->timeline) && (step.managers.empty() || all >= verdict.messages / 2);
         if (heavy || sustained) return among_equals ? Ground::exchanges : Ground::rooted_exchanges;
         if (step.managers.empty()) return Ground::burst;
     }
     if (!step.managers.empty()) {
         return frequent(verdict.messages, threshold::manager_rate) ? Ground::busy_manager : Ground::manager;
     }
-    return moved_data(step, verdict) || verdict.collectives >= threshold::least_exchanges ? Ground::rare : Ground::no_data;
+    return moved_data(step, verdict) || verdict.collectives >= threshold::least_exchanges ? Ground::rare
+                                                                                          : Ground::no_data;
 }
 
 Ground ground_of(const Measures& step, Classification& verdict) {

@@ -51,7 +51,8 @@ std::string csv_field(std::string_view text) {
     // Where the separator is a semicolon, a spreadsheet starts a cell after one even inside our quotes.
     for (std::size_t cell = 0; cell < field.size();) {
         const std::size_t first = field.find_first_not_of(" \"", cell);
-        if (first != field.npos && std::string_view("=+-@").find(field[first]) != field.npos) field.insert(cell, 1, '\'');
+        if (first != field.npos && std::string_view("=+-@").find(field[first]) != field.npos)
+            field.insert(cell, 1, '\'');
         cell = std::min(field.find(';', cell), field.size()) + 1;
     }
     return field.find_first_of(",;\"") == field.npos ? field : '"' + field + '"';

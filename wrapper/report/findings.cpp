@@ -29,7 +29,8 @@ Causes find_causes(const Measures& step, const Networks& networks) {
         ++workers;
         mpi += *rank.mpi_seconds;
         causes.mean_compute += compute_seconds(rank);
-        if (causes.busiest == nullptr || compute_seconds(rank) > compute_seconds(*causes.busiest)) causes.busiest = &rank;
+        if (causes.busiest == nullptr || compute_seconds(rank) > compute_seconds(*causes.busiest))
+            causes.busiest = &rank;
     }
     causes.mean_compute /= workers;
     causes.imbalance = std::min(compute_seconds(*causes.busiest) - causes.mean_compute, mpi / workers - step.least_mpi);
@@ -43,8 +44,9 @@ Causes find_causes(const Measures& step, const Networks& networks) {
     const double latencies = demand.latencies + spread * local.messages;
     const double latency = demand.latencies * used.latency + spread * local.messages * networks.shared_memory.latency;
     const double bandwidth = demand.bytes / used.bandwidth + spread * local.bytes / networks.shared_memory.bandwidth;
-    const double plausible = std::max(latency * threshold::latency_slack, latencies * threshold::least_latency_seconds) +
-                             bandwidth * threshold::bandwidth_slack;
+    const double plausible =
+        std::max(latency * threshold::latency_slack, latencies * threshold::least_latency_seconds) +
+        bandwidth * threshold::bandwidth_slack;
     const double transfer = std::min(step.least_mpi, plausible);
     causes.latency = transfer * ratio(latency, latency + bandwidth);
     causes.bandwidth = transfer - causes.latency;
@@ -98,14 +100,15 @@ Finding latency_bound(const StepAnalysis& analysis, double seconds) {
 
 Finding bandwidth_bound(const Measures& step, double seconds) {
     const double bytes = sent_bytes(step) / step.measured_ranks;
-    return {"bandwidth-bound", "Bandwidth-bound: large messages",
-            fmt::format("A rank sends {}, {} a message on average, at {} while it is in MPI; most of the time is in {}.",
-                        show_bytes(bytes), show_bytes(ratio(sent_bytes(step), total_messages(step))),
-                        show_bandwidth(ratio(bytes, step.least_mpi)), costliest_call(step)),
-            std::string("Send less (only what changed, or in lower precision), or overlap transfers with computation. ") +
-                (step.nodes > 1 ? "More or faster rails would help; lower latency would not."
-                                : "Within a node, threads or shared windows avoid the copies."),
-            seconds};
+    return {
+        "bandwidth-bound", "Bandwidth-bound: large messages",
+        fmt::format("A rank sends {}, {} a message on average, at {} while it is in MPI; most of the time is in {}.",
+                    show_bytes(bytes), show_bytes(ratio(sent_bytes(step), total_messages(step))),
+                    show_bandwidth(ratio(bytes, step.least_mpi)), costliest_call(step)),
+        std::string("Send less (only what changed, or in lower precision), or overlap transfers with computation. ") +
+            (step.nodes > 1 ? "More or faster rails would help; lower latency would not."
+                            : "Within a node, threads or shared windows avoid the copies."),
+        seconds};
 }
 
 Finding imbalance(const Measures& step, const Causes& causes) {
@@ -146,8 +149,8 @@ std::optional<Finding> blocking_collectives(const Measures& step, const Causes& 
     const double transfer = (causes.latency + causes.bandwidth) * ratio(seconds, step.summed_mpi / step.measured_ranks);
     const double gain = std::min(transfer, causes.mean_compute);
     const auto [name, call] = costliest_call(step, is_global);
-    const bool transposes = traits_of(name).role == CallRole::all_to_all &&
-                            ratio(call.bytes, call.count) >= threshold::small_message_bytes;
+    const bool transposes =
+        traits_of(name).role == CallRole::all_to_all && ratio(call.bytes, call.count) >= threshold::small_message_bytes;
     if (!is_at_stake(gain, transposes ? threshold::all_to_all_stake : threshold::stake, step)) return {};
     return Finding{
         "blocking-collectives", "Blocking global collectives alternate with computation",
@@ -177,7 +180,8 @@ std::vector<Finding> diagnose_program(const StepAnalysis& analysis, const Networ
     std::vector<Finding> found;
     if (!step.share) return found;
     const auto matters = [&](double seconds) { return is_at_stake(seconds, threshold::stake, step); };
-    if (const auto io = step.by_kind.find("io"); io != step.by_kind.end() && matters(io->second / step.measured_ranks)) {
+    if (const auto io = step.by_kind.find("io");
+        io != step.by_kind.end() && matters(io->second / step.measured_ranks)) {
         found.push_back(file_bound(io->second / step.measured_ranks));
     }
     if (step.ranks < 2 || step.ran_alone) return found;

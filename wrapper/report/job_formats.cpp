@@ -25,8 +25,8 @@ std::string metric_header(const char* name, const char* help) {
 }
 
 std::string owner_labels(const JobRow& row) {
-    return fmt::format("user={},program={},coupling=\"{}\"", prometheus_label(row.job.user), prometheus_label(row.program),
-                       row.coupling ? coupling_name(row.coupling) : "unknown");
+    return fmt::format("user={},program={},coupling=\"{}\"", prometheus_label(row.job.user),
+                       prometheus_label(row.program), row.coupling ? coupling_name(row.coupling) : "unknown");
 }
 
 }  // namespace
@@ -36,14 +36,15 @@ std::string jobs_text(const std::vector<JobRow>& rows) {
     Table jobs{{"JOB", "USER", "PROGRAM", "STARTED", "TIME", "NODES", "RANKS", "FABRIC", "MPI", "COUPLING", "RECORD"},
                "llllrrrlrll"};
     for (const JobRow& row : rows) {
-        jobs.rows.push_back({row.job.array.empty() ? row.job.id : row.job.array, or_dash(row.job.user), or_dash(row.program),
-                             show_time(row.started).substr(0, 16), show_seconds(row.seconds), std::to_string(row.nodes),
-                             std::to_string(row.ranks), or_dash(row.fabric), show_percent(row.share),
-                             or_dash(coupling_name(row.coupling)), row.state});
+        jobs.rows.push_back({row.job.array.empty() ? row.job.id : row.job.array, or_dash(row.job.user),
+                             or_dash(row.program), show_time(row.started).substr(0, 16), show_seconds(row.seconds),
+                             std::to_string(row.nodes), std::to_string(row.ranks), or_dash(row.fabric),
+                             show_percent(row.share), or_dash(coupling_name(row.coupling)), row.state});
     }
     Table waste{{"USER", "PROGRAM", "JOBS", "NODE TIME"}, "llrr"};
     for (const RdmaWaste& group : unneeded_rdma(rows)) {
-        waste.rows.push_back({or_dash(group.user), group.program, std::to_string(group.jobs), show_seconds(group.node_seconds)});
+        waste.rows.push_back(
+            {or_dash(group.user), group.program, std::to_string(group.jobs), show_seconds(group.node_seconds)});
     }
     if (waste.rows.empty()) return render_text(jobs);
     return render_text(jobs) + "\nOn RDMA nodes, without needing the fabric:\n" + render_text(waste, "  ");
@@ -56,8 +57,8 @@ std::string jobs_csv(const std::vector<JobRow>& rows) {
     for (const JobRow& row : rows) {
         text += fmt::format("{},{},{},{},{},{},{:.3f},{},{},{},{},{},{},{},{}\n", csv_field(row.job.id),
                             csv_field(row.job.array), csv_field(row.job.name), csv_field(row.job.user),
-                            csv_field(row.program), row.started > 0 ? show_time(row.started) : "", row.seconds, row.nodes,
-                            row.ranks, csv_field(row.fabric), row.rdma_nodes,
+                            csv_field(row.program), row.started > 0 ? show_time(row.started) : "", row.seconds,
+                            row.nodes, row.ranks, csv_field(row.fabric), row.rdma_nodes,
                             row.share ? fmt::format("{:.4f}", *row.share) : "", coupling_name(row.coupling),
                             yes_or_no(row.needs_fabric, ""), row.state);
     }
@@ -66,7 +67,8 @@ std::string jobs_csv(const std::vector<JobRow>& rows) {
 
 std::string jobs_prometheus(const std::vector<JobRow>& rows) {
     std::map<std::string, std::vector<const JobRow*>> groups;
-    for (const JobRow& row : rows) groups[owner_labels(row) + ",fabric=" + prometheus_label(row.fabric)].push_back(&row);
+    for (const JobRow& row : rows)
+        groups[owner_labels(row) + ",fabric=" + prometheus_label(row.fabric)].push_back(&row);
     std::string text;
     const auto add_sum = [&](const char* name, const char* help, const std::function<double(const JobRow&)>& value) {
         text += metric_header(name, help);

@@ -27,7 +27,8 @@ bool passes(const Analysis& job, const JobFilter& filter) {
     };
     return any(filter.users, [&](auto& user) { return user == job.record->job.user; }) &&
            any(filter.programs, [&](auto& pattern) { return ran_program(job, pattern); }) &&
-           (!filter.since || job.started + job.elapsed >= *filter.since) && (!filter.until || job.started < *filter.until);
+           (!filter.since || job.started + job.elapsed >= *filter.since) &&
+           (!filter.until || job.started < *filter.until);
 }
 
 std::optional<JobRow> load_row(const fs::path& folder, const JobFilter& filter) {
@@ -90,14 +91,16 @@ std::vector<RdmaWaste> unneeded_rdma(const std::vector<JobRow>& rows) {
     std::map<std::pair<std::string, std::string>, RdmaWaste> groups;
     for (const JobRow& row : rows) {
         if (row.unneeded_rdma_node_seconds() <= 0) continue;
-        RdmaWaste& group = groups.try_emplace({row.job.user, row.program}, RdmaWaste{row.job.user, row.program}).first->second;
+        RdmaWaste& group =
+            groups.try_emplace({row.job.user, row.program}, RdmaWaste{row.job.user, row.program}).first->second;
         ++group.jobs;
         group.node_seconds += row.unneeded_rdma_node_seconds();
     }
     std::vector<RdmaWaste> waste;
     waste.reserve(groups.size());
     for (auto& [key, group] : groups) waste.push_back(std::move(group));
-    std::stable_sort(waste.begin(), waste.end(), [](auto& one, auto& other) { return one.node_seconds > other.node_seconds; });
+    std::stable_sort(waste.begin(), waste.end(),
+                     [](auto& one, auto& other) { return one.node_seconds > other.node_seconds; });
     return waste;
 }
 

@@ -1,8 +1,8 @@
 // Many jobs, a row each.
 #pragma once
 
-#include "config/settings.hpp"
 #include "common/files.hpp"
+#include "config/settings.hpp"
 #include "report/coupling.hpp"
 
 namespace hpcrun {

@@ -50,7 +50,10 @@ Json whole(double count) {
 }
 
 Json statement_json(const Statement& statement) {
-    return {{"class", statement.coupling}, {"evidence", statement.evidence}, {"implies", statement.implies}, {"open", statement.open}};
+    return {{"class", statement.coupling},
+            {"evidence", statement.evidence},
+            {"implies", statement.implies},
+            {"open", statement.open}};
 }
 
 // clang-format off
@@ -137,8 +140,12 @@ Json sizes_json(const Measures& step) {
 
 Json traffic_json(const Measures& step) {
     if (!step.share) return {};
-    const auto volume = [](const Volume& sent) { return Json{{"messages", whole(sent.messages)}, {"bytes", whole(sent.bytes)}}; };
-    return {{"same_socket", volume(step.same_socket)}, {"same_node", volume(step.same_node)}, {"other_node", volume(step.other_node)}};
+    const auto volume = [](const Volume& sent) {
+        return Json{{"messages", whole(sent.messages)}, {"bytes", whole(sent.bytes)}};
+    };
+    return {{"same_socket", volume(step.same_socket)},
+            {"same_node", volume(step.same_node)},
+            {"other_node", volume(step.other_node)}};
 }
 
 Json placement_json(const Measures& step) {
@@ -248,7 +255,10 @@ std::string comparison_json(const Report& first, const Report& second) {
 
 std::string jobs_json(const std::vector<JobRow>& rows) {
     const auto waste = [](const RdmaWaste& group) {
-        return Json{{"user", group.user}, {"program", group.program}, {"jobs", group.jobs}, {"node_seconds", group.node_seconds}};
+        return Json{{"user", group.user},
+                    {"program", group.program},
+                    {"jobs", group.jobs},
+                    {"node_seconds", group.node_seconds}};
     };
     // clang-format off
     return dump(Object()
@@ -262,7 +272,8 @@ std::string scan_json(const Scan& scan) {
     const Draft draft = draft_statement(scan);
     Json calls = Json::object();
     for (const auto& [name, sites] : scan.calls) {
-        calls[name] = {{"kind", call_kind(name)}, {"count", sites.count}, {"in_loops", sites.in_loops}, {"example", sites.first}};
+        calls[name] = {
+            {"kind", call_kind(name)}, {"count", sites.count}, {"in_loops", sites.in_loops}, {"example", sites.first}};
     }
     // clang-format off
     return dump(Object()

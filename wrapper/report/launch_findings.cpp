@@ -15,15 +15,16 @@ namespace {
 std::optional<Finding> ran_alone(const Measures& step) {
     if (!step.ran_alone) return {};
     const NodeRecord& node = step.first_node();
-    return Finding{"ran-alone",
-                   fmt::format("Each of the {} ranks ran alone, as a one-rank job", step.ranks),
-                   fmt::format("MPI_Init gave each a world of size 1: {} does not fit {}.",
-                               node.launcher.empty() ? "the launcher" : "the launcher (" + node.launcher + ")",
-                               node.mpi.empty() ? "the program's MPI" : node.mpi),
-                   "Let `hpcrun -n N PROGRAM` pick the launcher, or use that MPI's own mpirun, or the right srun --mpi= "
-                   "(pmix for Open MPI, pmi2 for MPICH and Intel MPI).",
-                   step.wall * (step.ranks - 1) / step.ranks,
-                   true};
+    return Finding{
+        "ran-alone",
+        fmt::format("Each of the {} ranks ran alone, as a one-rank job", step.ranks),
+        fmt::format("MPI_Init gave each a world of size 1: {} does not fit {}.",
+                    node.launcher.empty() ? "the launcher" : "the launcher (" + node.launcher + ")",
+                    node.mpi.empty() ? "the program's MPI" : node.mpi),
+        "Let `hpcrun -n N PROGRAM` pick the launcher, or use that MPI's own mpirun, or the right srun --mpi= "
+        "(pmix for Open MPI, pmi2 for MPICH and Intel MPI).",
+        step.wall * (step.ranks - 1) / step.ranks,
+        true};
 }
 
 std::optional<Finding> tcp_fallback(const Measures& step) {
@@ -64,12 +65,12 @@ std::optional<Finding> off_node_traffic(const Measures& step) {
     if (!better || now - better->off_node_bytes / all < threshold::layout_saving) return {};
     const double seconds = step.least_mpi * (1 - better->off_node_bytes / step.other_node.bytes);
     if (!is_at_stake(seconds, threshold::layout_stake, step)) return {};
-    return Finding{"off-node-traffic", "Most traffic leaves the node, and need not",
-                   fmt::format("{} of {} between ranks went to another node; under a {} layout {} would.",
-                               show_percent(now), show_bytes(all), better->distribution,
-                               show_percent(better->off_node_bytes / all)),
-                   fmt::format("Launch with srun --distribution={}, or the same mapping in mpirun.", better->distribution),
-                   seconds};
+    return Finding{
+        "off-node-traffic", "Most traffic leaves the node, and need not",
+        fmt::format("{} of {} between ranks went to another node; under a {} layout {} would.", show_percent(now),
+                    show_bytes(all), better->distribution, show_percent(better->off_node_bytes / all)),
+        fmt::format("Launch with srun --distribution={}, or the same mapping in mpirun.", better->distribution),
+        seconds};
 }
 
 Finding overlapping_masks(const MaskOverlap& overlap) {
@@ -91,7 +92,8 @@ std::vector<Finding> diagnose_launch(const Analysis& job) {
     std::vector<Finding> found;
     for (const StepAnalysis& step : job.steps) {
         const Measures& measures = step.measures;
-        for (auto finding : {ran_alone(measures), tcp_fallback(measures), far_placement(step), off_node_traffic(measures)}) {
+        for (auto finding :
+             {ran_alone(measures), tcp_fallback(measures), far_placement(step), off_node_traffic(measures)}) {
             if (!finding) continue;
             finding->step = step.number;
             found.push_back(std::move(*finding));

@@ -75,9 +75,10 @@ void add_within_step(std::vector<MaskOverlap>& found, const std::vector<NodeUse>
     for (const NodeUse& use : uses) {
         const Sharing sharing = sharing_within(use, masks);
         if (sharing.ranks.empty() || (first && ++others > 0)) continue;
-        first = {use.step->number, false,
-                 fmt::format("On {}, {} shared {}.", use.node->host, show_ranks(sharing.ranks), show_cpus(sharing.cpus)),
-                 sharing.loss * use.step->measures.elapsed};
+        first = {
+            use.step->number, false,
+            fmt::format("On {}, {} shared {}.", use.node->host, show_ranks(sharing.ranks), show_cpus(sharing.cpus)),
+            sharing.loss * use.step->measures.elapsed};
     }
     if (!first) return;
     if (others > 0) first->evidence += " So did ranks on " + counted(others, "more node") + ".";
@@ -91,7 +92,8 @@ void add_between_steps(std::map<int, MaskOverlap>& found, const std::vector<Node
         const NodeUse* rival = nullptr;
         CpuSet shared;
         const auto together = [&](const NodeUse* other) {
-            return std::min(other->node->updated, use.node->updated) - std::max(other->node->started, use.node->started);
+            return std::min(other->node->updated, use.node->updated) -
+                   std::max(other->node->started, use.node->started);
         };
         for (const auto& [text, ranks] : use.ranks_by_mask) {
             for (const int cpu : masks[text]) {

@@ -49,20 +49,20 @@ struct Measures {
     double started = 0, elapsed = 0;
 
     // Over the measured ranks.
-    double wall = 0;                          // the longest rank's
+    double wall = 0;                         // the longest rank's
     double summed_wall = 0, summed_mpi = 0;  // the share's two parts
     double mean_compute = 0, most_compute = 0;
     double least_mpi = 0;  // what every rank spent in MPI: the part that balancing the work would not remove
     std::map<std::string, double> by_kind;
     std::optional<double> share, load_balance, communication_efficiency;
 
-    std::map<CallRole, RoleTotals> roles;  // has every role
-    std::vector<double> sizes;             // messages sent and collective calls, binned as CallTotals::sizes
+    std::map<CallRole, RoleTotals> roles;       // has every role
+    std::vector<double> sizes;                  // messages sent and collective calls, binned as CallTotals::sizes
     Volume same_socket, same_node, other_node;  // point-to-point; same_node is across sockets
     PortTotals ports;
 
-    Strings hosts;             // of the reported ranks, in the order of their first ranks
-    std::vector<int> host_of;  // for each of record->ranks, an index into hosts
+    Strings hosts;              // of the reported ranks, in the order of their first ranks
+    std::vector<int> host_of;   // for each of record->ranks, an index into hosts
     std::vector<int> managers;  // ranks that hand out work to the others
     bool ran_alone = false;     // several were started, and MPI gave each a world of one
 
@@ -82,7 +82,7 @@ Measures measure(const StepRecord& step);
 
 struct HostTimes {
     std::string host;
-    int ranks = 0;  // measured ones
+    int ranks = 0;                          // measured ones
     double wall = 0, mpi = 0, compute = 0;  // sums
 };
 

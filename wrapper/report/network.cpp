@@ -32,7 +32,8 @@ void add_point_to_point(Demand& demand, const Measures& step) {
     const auto median = messages.begin() + static_cast<long>(messages.size() - 1) / 2;
     std::nth_element(messages.begin(), median, messages.end());
     // Blocking sends and receives take turns, so a rank waits out its partner's message as well as its own.
-    const double in_turn = std::min(step.role(CallRole::send).blocking_count, step.role(CallRole::receive).blocking_count);
+    const double in_turn =
+        std::min(step.role(CallRole::send).blocking_count, step.role(CallRole::receive).blocking_count);
     const double turns = 1 + std::min(ratio(in_turn, step.point_to_point().messages), 1.0);
     demand.latencies += *median * turns;
     demand.bytes += *std::max_element(link_bytes.begin(), link_bytes.end()) * turns;

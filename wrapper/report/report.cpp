@@ -26,7 +26,8 @@ Network asked_network(const Report& report, const ReportRequest& request) {
     const std::string source = request.latency && request.bandwidth ? "given"
                                : request.latency                    ? "bandwidth " + network.source
                                                                     : "latency " + network.source;
-    return {"as asked", request.latency.value_or(network.latency), request.bandwidth.value_or(network.bandwidth), source};
+    return {"as asked", request.latency.value_or(network.latency), request.bandwidth.value_or(network.bandwidth),
+            source};
 }
 
 std::vector<const StepAnalysis*> detailed_steps(const Analysis& job, std::optional<int> asked) {
@@ -35,7 +36,8 @@ std::vector<const StepAnalysis*> detailed_steps(const Analysis& job, std::option
         throw UsageError(fmt::format("--step cannot be {}: the job has {}", *asked, counted(job.steps.size(), "step")));
     }
     std::vector<const StepAnalysis*> steps = job.main_steps(most_detailed_steps);
-    if (job.share) std::erase_if(steps, [](auto* step) { return !step->measures.share && step->state() == "complete"; });
+    if (job.share)
+        std::erase_if(steps, [](auto* step) { return !step->measures.share && step->state() == "complete"; });
     std::sort(steps.begin(), steps.end());
     return steps;
 }
@@ -80,13 +82,14 @@ Section overview_section(const Report& report) {
     const JobIdentity& identity = job.record->job;
     Section section{job_title(*job.record)};
     if (!job.steps.empty()) {
-        section.facts = {{"Ran", programs_of(job) + ", " + extent_of(job.ranks, job.nodes)},
-                         {"Started", fmt::format("{}{}, for {}", show_time(job.started),
-                                                 identity.user.empty() ? "" : " by " + identity.user,
-                                                 show_seconds(job.elapsed))}};
+        section.facts = {
+            {"Ran", programs_of(job) + ", " + extent_of(job.ranks, job.nodes)},
+            {"Started", fmt::format("{}{}, for {}", show_time(job.started),
+                                    identity.user.empty() ? "" : " by " + identity.user, show_seconds(job.elapsed))}};
     }
     if (!identity.array.empty()) section.facts.push_back({"Array task", identity.array});
-    section.facts.push_back({"Communication", job.share ? show_percent(job.share) + " of the ranks' time" : "not measured"});
+    section.facts.push_back(
+        {"Communication", job.share ? show_percent(job.share) + " of the ranks' time" : "not measured"});
     section.facts.push_back({"Record", job.state() + ", in " + job.record->location});
     for (const std::string& line : job.record->damaged) {
         const bool last = section.notes.size() == most_listed;
@@ -111,15 +114,17 @@ Document finding_sections(const Report& report) {
     Document sections;
     for (const Finding& finding : report.findings) {
         if (sections.size() == most_findings) {
-            sections.back().notes = {fmt::format("{} more are in --format json.", report.findings.size() - most_findings)};
+            sections.back().notes = {
+                fmt::format("{} more are in --format json.", report.findings.size() - most_findings)};
             break;
         }
         const Measures& step = report.job.steps[finding.step - 1].measures;
         const std::string whose = report.job.steps.size() > 1 ? fmt::format("step {}", finding.step) : "the run";
         const std::string stake =
-            finding.seconds > 0 ? fmt::format("up to {}, {} of {}", show_seconds(finding.seconds),
-                                              show_percent(ratio(finding.seconds, step.share ? step.wall : step.elapsed)), whose)
-                                : "an unmeasured part of " + whose;
+            finding.seconds > 0
+                ? fmt::format("up to {}, {} of {}", show_seconds(finding.seconds),
+                              show_percent(ratio(finding.seconds, step.share ? step.wall : step.elapsed)), whose)
+                : "an unmeasured part of " + whose;
         sections.push_back({fmt::format("Finding {}: {}", sections.size() + 1, finding.title),
                             {{"At stake", stake}, {"Evidence", finding.evidence}, {"Next step", finding.advice}}});
     }
@@ -138,7 +143,9 @@ Document what_if_sections(const Report& report) {
                               show_percent(estimate.network_share()), show_percent(estimate.communication_share),
                               network.source});
     }
-    return {{"On another network (an estimate)", {}, {table},
+    return {{"On another network (an estimate)",
+             {},
+             {table},
              estimate_assumptions(report.job.communicating_steps(), report.networks)}};
 }
 
@@ -150,8 +157,9 @@ Document step_list_sections(const Report& report) {
     Table table{{"Step", "Program", "Ranks", "Nodes", "Time", "In MPI", "Coupling", "State"}, "rlrrrrll"};
     for (const StepAnalysis* step : listed) {
         const Measures& measures = step->measures;
-        table.rows.push_back({std::to_string(step->number), measures.first_node().program, std::to_string(measures.ranks),
-                              std::to_string(measures.nodes), show_seconds(measures.elapsed), show_percent(measures.share),
+        table.rows.push_back({std::to_string(step->number), measures.first_node().program,
+                              std::to_string(measures.ranks), std::to_string(measures.nodes),
+                              show_seconds(measures.elapsed), show_percent(measures.share),
                               step->verdict.coupling ? coupling_name(step->verdict.coupling) : "-", step->state()});
     }
     Section section{"Steps", {}, {table}};
@@ -171,7 +179,8 @@ Document report_document(const Report& report) {
         const Measures& measures = step->measures;
         document.push_back(launch_section(*step));
         if (!measures.share) continue;
-        append(document, {time_section(measures), calls_section(measures), slowest_section(measures), messages_section(measures)});
+        append(document, {time_section(measures), calls_section(measures), slowest_section(measures),
+                          messages_section(measures)});
     }
     return document;
 }

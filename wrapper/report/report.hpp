@@ -11,7 +11,7 @@ struct Report {
     Analysis job;
     Networks networks;
     std::vector<Finding> findings;
-    std::vector<Estimate> estimates;          // none for a job without ranks that could communicate
+    std::vector<Estimate> estimates;            // none for a job without ranks that could communicate
     std::vector<const StepAnalysis*> detailed;  // the steps that get sections of their own
 
     Report() = default;

@@ -59,7 +59,8 @@ void scan_path(Scan& scan, const fs::path& path, const Environment& environment)
         if (scan_binary(scan, path, environment)) return;
         if (is_python_script(path)) return scan_file(scan, path, path, Language::python);
     }
-    throw UsageError(in_quotes(path.native()) + " is no readable C, C++, Fortran or Python source, and no 64-bit program");
+    throw UsageError(in_quotes(path.native()) +
+                     " is no readable C, C++, Fortran or Python source, and no 64-bit program");
 }
 
 // MPI_Send, mpi_send_, MPI_SEND and mpi_send_f08ts_ are one call.
@@ -95,19 +96,30 @@ std::string_view call_named(const std::string& bare_name) {
 
 void note_name(Scan& scan, std::string_view lower_name) {
     static const std::unordered_map<std::string_view, const char*> other_means = {
-        {"ncclcomminitrank", "NCCL"},     {"ncclallreduce", "NCCL"},
-        {"horovod", "Horovod"},           {"init_process_group", "torch.distributed"},
-        {"deepspeed", "DeepSpeed"},       {"shmem_init", "OpenSHMEM"},
-        {"nvshmem_init", "NVSHMEM"},      {"upcxx", "UPC++"},
-        {"petscinitialize", "PETSc"},     {"petsc4py", "PETSc"},
-        {"tpetra", "Trilinos"},           {"hypre_ijmatrixcreate", "hypre"},
-        {"blacs_gridinit", "ScaLAPACK"},  {"cblacs_gridinit", "ScaLAPACK"},
-        {"fftw_mpi_init", "FFTW's MPI"},  {"this_image", "coarrays"},
-        {"_gfortran_caf_init", "coarrays"}, {"amrex", "AMReX"},
-        {"dolfinx", "FEniCS"},            {"dask", "Dask"}};
+        {"ncclcomminitrank", "NCCL"},
+        {"ncclallreduce", "NCCL"},
+        {"horovod", "Horovod"},
+        {"init_process_group", "torch.distributed"},
+        {"deepspeed", "DeepSpeed"},
+        {"shmem_init", "OpenSHMEM"},
+        {"nvshmem_init", "NVSHMEM"},
+        {"upcxx", "UPC++"},
+        {"petscinitialize", "PETSc"},
+        {"petsc4py", "PETSc"},
+        {"tpetra", "Trilinos"},
+        {"hypre_ijmatrixcreate", "hypre"},
+        {"blacs_gridinit", "ScaLAPACK"},
+        {"cblacs_gridinit", "ScaLAPACK"},
+        {"fftw_mpi_init", "FFTW's MPI"},
+        {"this_image", "coarrays"},
+        {"_gfortran_caf_init", "coarrays"},
+        {"amrex", "AMReX"},
+        {"dolfinx", "FEniCS"},
+        {"dask", "Dask"}};
     scan.starts_mpi |= lower_name == "mpi_init" || lower_name == "mpi_init_thread" || lower_name == "mpi4py";
     scan.any_source |= lower_name == "mpi_any_source" || lower_name == "any_source";
-    if (const auto found = other_means.find(lower_name); found != other_means.end()) scan.other_means.insert(found->second);
+    if (const auto found = other_means.find(lower_name); found != other_means.end())
+        scan.other_means.insert(found->second);
 }
 
 bool scan_binary(Scan& scan, const fs::path& file, const Environment& environment) {
@@ -118,9 +130,12 @@ bool scan_binary(Scan& scan, const fs::path& file, const Environment& environmen
     add_symbols(scan, elf.imported_symbols(), file);
     if (!scan.starts_mpi && scan.calls.empty()) {
         // A static MPI brings in calls of its own, so its symbols prove only that it is there.
-        if (elf.find_linked("PMPI_Init") || elf.find_linked("MPI_Init")) scan.other_means.insert("an MPI that is linked in");
-        if (elf.needed().empty() && elf.linked_symbols().empty()) scan.other_means.insert("what a stripped static program hides");
-        if (file.filename().native().starts_with("python")) scan.other_means.insert("the modules that a script imports");
+        if (elf.find_linked("PMPI_Init") || elf.find_linked("MPI_Init"))
+            scan.other_means.insert("an MPI that is linked in");
+        if (elf.needed().empty() && elf.linked_symbols().empty())
+            scan.other_means.insert("what a stripped static program hides");
+        if (file.filename().native().starts_with("python"))
+            scan.other_means.insert("the modules that a script imports");
     }
     // Many programs are a thin shell around a library of their own, which makes the calls.
     Strings missing;
@@ -137,9 +152,10 @@ Scan scan_paths(const Strings& paths, const Environment& environment) {
     Scan scan{paths};
     for (const std::string& path : paths) scan_path(scan, path, environment);
     if (scan.sources + scan.binaries > 0) return scan;
-    throw UsageError(scan.skipped.empty() ? "there is no C, C++, Fortran or Python source in " + in_quotes(join(paths, " ")) +
-                                                "; to scan a program, name the file itself"
-                                          : scan.skipped[0]);
+    throw UsageError(scan.skipped.empty()
+                         ? "there is no C, C++, Fortran or Python source in " + in_quotes(join(paths, " ")) +
+                               "; to scan a program, name the file itself"
+                         : scan.skipped[0]);
 }
 
 }  // namespace hpcrun

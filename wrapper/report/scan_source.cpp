@@ -18,7 +18,8 @@ std::string_view function_call(const Tokens& tokens, std::size_t at, const std::
     if (!word.starts_with("mpi_")) return "";
     const std::string before = at > 0 ? to_lower(tokens[at - 1].text) : "";
     const bool called = before == "call" || (at + 1 < tokens.size() && tokens[at + 1].is('('));
-    const bool declared = is_one_of(before, {"int", "void", "subroutine", "function", "define", "procedure", "interface"});
+    const bool declared =
+        is_one_of(before, {"int", "void", "subroutine", "function", "define", "procedure", "interface"});
     return called && !declared ? call_named(word.substr(4)) : "";
 }
 
@@ -54,8 +55,10 @@ class MethodCalls {
         }
         if (is_one_of(word, {"put", "get", "accumulate"})) return "";
         const bool on_communicator = communicators_.contains(owner) || lower_owner.ends_with("comm") ||
-                                     lower_owner.starts_with("comm_") || is_one_of(lower_owner, {"mpi", "communicator"});
-        const bool everyday = is_one_of(word, {"send", "recv", "reduce", "gather", "scatter", "scan", "probe", "barrier"});
+                                     lower_owner.starts_with("comm_") ||
+                                     is_one_of(lower_owner, {"mpi", "communicator"});
+        const bool everyday =
+            is_one_of(word, {"send", "recv", "reduce", "gather", "scatter", "scan", "probe", "barrier"});
         const bool own_spelling = !everyday && tokens_[at].text.find('_') == std::string_view::npos && uses_bindings_;
         return on_communicator || own_spelling ? call_named(word) : "";
     }
@@ -94,7 +97,8 @@ void scan_source(Scan& scan, const std::string& name, std::string source, Langua
         if (places.empty()) places = places_of(tokens, language);
         CallSites& sites = scan.calls[std::string(call)];
         const bool in_loop = places[at] == Place::loop;
-        if (sites.count == 0 || (in_loop && sites.in_loops == 0)) sites.first = name + ":" + std::to_string(tokens[at].line);
+        if (sites.count == 0 || (in_loop && sites.in_loops == 0))
+            sites.first = name + ":" + std::to_string(tokens[at].line);
         ++sites.count;
         sites.in_loops += in_loop ? 1 : 0;
         sites.once += places[at] == Place::main ? 1 : 0;

@@ -19,7 +19,8 @@ std::vector<NamedSites> calls_where(const Scan& scan, Predicate wanted) {
     for (const auto& [name, sites] : scan.calls) {
         if (wanted(traits_of(name), sites)) chosen.emplace_back(name, sites);
     }
-    std::stable_sort(chosen.begin(), chosen.end(), [](auto& one, auto& other) { return one.second.count > other.second.count; });
+    std::stable_sort(chosen.begin(), chosen.end(),
+                     [](auto& one, auto& other) { return one.second.count > other.second.count; });
     return chosen;
 }
 
@@ -27,7 +28,8 @@ std::string describe(const std::vector<NamedSites>& calls) {
     constexpr std::size_t most_named = 4;
     Strings names;
     for (const auto& [name, sites] : calls) {
-        if (names.size() == most_named) return join(names, ", ") + fmt::format(" and {} more", calls.size() - most_named);
+        if (names.size() == most_named)
+            return join(names, ", ") + fmt::format(" and {} more", calls.size() - most_named);
         names.push_back(sites.in_loops > 0 ? name + " (in a loop at " + sites.first + ")" : name);
     }
     return join(names, ", ");
@@ -36,7 +38,9 @@ std::string describe(const std::vector<NamedSites>& calls) {
 // Calls that make ranks advance together, if they are made again and again.
 std::vector<NamedSites> coupling_calls(const Scan& scan) {
     const auto repeated = [&](CallRole role) {
-        return !calls_where(scan, [&](CallTraits call, auto& sites) { return call.role == role && sites.once < sites.count; }).empty();
+        return !calls_where(scan, [&](CallTraits call, auto& sites) {
+                    return call.role == role && sites.once < sites.count;
+                }).empty();
     };
     // A binary shows no wildcard, and blocking sends alone are as likely a manager's.
     const bool converses = repeated(CallRole::send) && repeated(CallRole::receive) && !scan.any_source;
@@ -58,7 +62,8 @@ Draft draft_statement(const Scan& scan) {
         return {Coupling::tight,
                 {"Probably tightly coupled.", "Ranks wait for each other in " + describe(calls) + ".",
                  "Plan for a low-latency fabric and compact placement.",
-                 "How often these calls run, how large their messages are, and whether your input reaches them. " + settle}};
+                 "How often these calls run, how large their messages are, and whether your input reaches them. " +
+                     settle}};
     }
     if (!others.empty() || (!scan.skipped.empty() && scan.calls.empty())) {
         return {std::nullopt,
@@ -67,7 +72,8 @@ Draft draft_statement(const Scan& scan) {
                                 : "No repeated MPI exchange of its own, but it may communicate through " + others + ".",
                  "Keep it on the fabric until its needs are known.", "What that code does. " + settle}};
     }
-    const auto data_calls = calls_where(scan, [](CallTraits call, auto&) { return call.carries_data() || call.role == CallRole::receive; });
+    const auto data_calls =
+        calls_where(scan, [](CallTraits call, auto&) { return call.carries_data() || call.role == CallRole::receive; });
     if (!data_calls.empty()) {
         return {Coupling::loose,
                 {"Probably loosely coupled.",
@@ -79,7 +85,8 @@ Draft draft_statement(const Scan& scan) {
     }
     return {Coupling::embarrassing,
             {"Probably embarrassingly parallel.",
-             scan.starts_mpi || !scan.calls.empty() ? "It uses MPI, but no call moves data between ranks." : "It makes no MPI call.",
+             scan.starts_mpi || !scan.calls.empty() ? "It uses MPI, but no call moves data between ranks."
+                                                    : "It makes no MPI call.",
              "No RDMA fabric and no compact placement.",
              "Whether a library that was not scanned communicates, or tasks share files or sockets. " + settle}};
 }
@@ -109,7 +116,8 @@ Document scan_document(const Scan& scan) {
         calls.tables = {table};
     }
     for (const std::string& line : scan.skipped) calls.notes.push_back("Skipped: " + line);
-    return {calls, statement_section(draft_statement(scan).statement, "Coupling statement (a draft, from the code alone)")};
+    return {calls,
+            statement_section(draft_statement(scan).statement, "Coupling statement (a draft, from the code alone)")};
 }
 
 }  // namespace hpcrun

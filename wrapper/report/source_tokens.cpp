@@ -49,11 +49,14 @@ std::size_t past_c_text(std::string_view source, std::size_t at) {
         return end;
     }
     constexpr std::size_t longest_raw_opening = 19;
-    if (const std::size_t open = rest.starts_with("R\"") ? rest.substr(0, longest_raw_opening).find('(') : npos; open != npos) {
+    if (const std::size_t open = rest.starts_with("R\"") ? rest.substr(0, longest_raw_opening).find('(') : npos;
+        open != npos) {
         return past(source, std::string(")").append(rest.substr(2, open - 2)).append("\""), at + open);
     }
-    const bool separates_digits = rest[0] == '\'' && at > 0 && std::isxdigit(static_cast<unsigned char>(source[at - 1]));
-    if (rest[0] == '"' || (rest[0] == '\'' && !separates_digits)) return past_string(source, at, rest.substr(0, 1), true);
+    const bool separates_digits =
+        rest[0] == '\'' && at > 0 && std::isxdigit(static_cast<unsigned char>(source[at - 1]));
+    if (rest[0] == '"' || (rest[0] == '\'' && !separates_digits))
+        return past_string(source, at, rest.substr(0, 1), true);
     return at;
 }
 

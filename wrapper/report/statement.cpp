@@ -28,7 +28,8 @@ std::string activity(const Classification& verdict) {
     };
     Strings parts;
     if (verdict.messages > 0) parts.push_back("sent " + some(verdict.messages, "message"));
-    if (const double all = verdict.collectives + verdict.rooted; all > 0) parts.push_back("joined " + some(all, "collective"));
+    if (const double all = verdict.collectives + verdict.rooted; all > 0)
+        parts.push_back("joined " + some(all, "collective"));
     return parts.empty() ? "exchanged nothing" : join(parts, " and ");
 }
 
@@ -43,7 +44,8 @@ std::string evidence(const Measures& step, const Classification& verdict) {
                                                   ? " The RDMA ports sent " + rdma_traffic(step.ports) + "."
                                                   : "");
         case Ground::foreign_traffic:
-            return fmt::format("The RDMA ports sent {}, far more than MPI explains. {}.", rdma_traffic(step.ports), did);
+            return fmt::format("The RDMA ports sent {}, far more than MPI explains. {}.", rdma_traffic(step.ports),
+                               did);
         case Ground::ran_alone:
             return fmt::format("Each of the {} ranks ran as a one-rank job, so none could reach another.", step.ranks);
         case Ground::cut_short:
@@ -75,10 +77,10 @@ std::string evidence(const Measures& step, const Classification& verdict) {
 std::string implies(const Measures& step, const Classification& verdict) {
     if (verdict.ground == Ground::ran_alone) return "Nothing about the network yet: the launch must be mended first.";
     if (!verdict.coupling) return "Keep it on the fabric and close together until its needs are known.";
-    const std::string loss =
-        fmt::format("{}an ordinary network would add {} to its time (an estimate)",
-                    step.nodes == 1 ? "with a node for each rank, " : "at this size ",
-                    verdict.loss_without_fabric < 0.01 ? "under 1%" : "about " + show_percent(verdict.loss_without_fabric));
+    const std::string loss = fmt::format(
+        "{}an ordinary network would add {} to its time (an estimate)",
+        step.nodes == 1 ? "with a node for each rank, " : "at this size ",
+        verdict.loss_without_fabric < 0.01 ? "under 1%" : "about " + show_percent(verdict.loss_without_fabric));
     if (verdict.coupling == Coupling::tight) {
         return "Across nodes it needs a low-latency fabric and compact placement: " + loss +
                (verdict.loss_without_fabric < threshold::fabric_gain ? ", and more as each rank's work shrinks." : ".");

@@ -26,7 +26,8 @@ void add_node_facts(Section& section, const std::string& label, const Measures& 
     std::size_t shown = 0;
     for (const auto& [value, hosts] : hosts_by_value) {
         if (shown++ == most_variants) {
-            section.facts.push_back({label, fmt::format("{} more in --format json", hosts_by_value.size() - most_variants)});
+            section.facts.push_back(
+                {label, fmt::format("{} more in --format json", hosts_by_value.size() - most_variants)});
             break;
         }
         const bool everywhere = hosts.size() == step.record->nodes.size();
@@ -54,7 +55,8 @@ std::string port_traffic(const PortTotals& ports) {
 // The first few of `items` by falling `key`.
 template <typename Item, typename Key>
 std::vector<Item> largest(std::vector<Item> items, std::size_t count, Key key) {
-    std::stable_sort(items.begin(), items.end(), [&](const Item& one, const Item& other) { return key(one) > key(other); });
+    std::stable_sort(items.begin(), items.end(),
+                     [&](const Item& one, const Item& other) { return key(one) > key(other); });
     items.resize(std::min(count, items.size()));
     return items;
 }
@@ -65,11 +67,15 @@ Table size_table(const Measures& step) {
     const double all = std::accumulate(step.sizes.begin(), step.sizes.end(), 0.0);
     Table table{{"Size", "Sends and collectives", "Part"}, "lrr"};
     for (std::size_t row = 0; row + 1 < first_bins.size(); ++row) {
-        const auto at = [&](std::size_t bin) { return step.sizes.begin() + static_cast<long>(std::min(bin, step.sizes.size())); };
+        const auto at = [&](std::size_t bin) {
+            return step.sizes.begin() + static_cast<long>(std::min(bin, step.sizes.size()));
+        };
         const double count = std::accumulate(at(first_bins[row]), at(first_bins[row + 1]), 0.0);
         if (count == 0) continue;
         const std::string from = size_bin_label(first_bins[row]), to = size_bin_label(first_bins[row + 1]);
-        const std::string range = row == 0 ? "under " + to : row + 2 == first_bins.size() ? from + " or more" : from + " to " + to;
+        const std::string range = row == 0                       ? "under " + to
+                                  : row + 2 == first_bins.size() ? from + " or more"
+                                                                 : from + " to " + to;
         table.rows.push_back({range, show_count(count), show_percent(count / all)});
     }
     return table;
@@ -132,7 +138,8 @@ Section time_section(const Measures& step) {
     }
     return {"Where the time went",
             {{"Load balance", show_percent(step.load_balance) + " (average over longest computing time)"},
-             {"Communication efficiency", show_percent(step.communication_efficiency) + " (longest computing time over run time)"}},
+             {"Communication efficiency",
+              show_percent(step.communication_efficiency) + " (longest computing time over run time)"}},
             {table}};
 }
 
@@ -143,7 +150,8 @@ Section calls_section(const Measures& step) {
     for (const auto& [name, call] : largest(calls, most_calls, [](const Call& one) { return one.second.seconds; })) {
         table.rows.push_back({name, show_count(call.count), show_seconds(call.seconds),
                               show_percent(ratio(call.seconds, step.summed_wall)),
-                              show_seconds(ratio(call.seconds, call.count)), call.bytes > 0 ? show_bytes(call.bytes) : "-"});
+                              show_seconds(ratio(call.seconds, call.count)),
+                              call.bytes > 0 ? show_bytes(call.bytes) : "-"});
     }
     const std::string title = "Costliest calls, summed over ranks";
     return table.rows.empty() ? Section{title, {}, {}, {"None."}} : Section{title, {}, {table}};
@@ -156,8 +164,8 @@ Section slowest_section(const Measures& step) {
     }
     Table by_rank{{"Rank", "Node", "CPUs", "Computing", "In MPI"}, "rllrr"};
     for (const RankRecord* rank : largest(ranks, most_slowest, [](auto* one) { return compute_seconds(*one); })) {
-        by_rank.rows.push_back({std::to_string(rank->rank), rank->host, rank->cpus, show_seconds(compute_seconds(*rank)),
-                                show_percent(share_of(*rank))});
+        by_rank.rows.push_back({std::to_string(rank->rank), rank->host, rank->cpus,
+                                show_seconds(compute_seconds(*rank)), show_percent(share_of(*rank))});
     }
     if (step.hosts.size() < 2) return {"Slowest ranks", {}, {by_rank}};
     Table by_node{{"Node", "Ranks", "Computing", "In MPI"}, "lrrr"};
@@ -175,11 +183,12 @@ Section messages_section(const Measures& step) {
     if (Table sizes = size_table(step); !sizes.rows.empty()) section.tables.push_back(std::move(sizes));
     const Volume all = step.point_to_point();
     Table reach{{"Point-to-point", "Messages", "Bytes", "Part"}, "lrrr"};
-    for (const auto& [name, volume] : {std::pair("within a socket", step.same_socket),
-                                       std::pair("elsewhere in the node", step.same_node),
-                                       std::pair("between nodes", step.other_node)}) {
-        reach.rows.push_back({name, show_count(volume.messages), show_bytes(volume.bytes),
-                              show_percent(all.bytes > 0 ? volume.bytes / all.bytes : ratio(volume.messages, all.messages))});
+    for (const auto& [name, volume] :
+         {std::pair("within a socket", step.same_socket), std::pair("elsewhere in the node", step.same_node),
+          std::pair("between nodes", step.other_node)}) {
+        reach.rows.push_back(
+            {name, show_count(volume.messages), show_bytes(volume.bytes),
+             show_percent(all.bytes > 0 ? volume.bytes / all.bytes : ratio(volume.messages, all.messages))});
     }
     if (all.messages > 0) section.tables.push_back(std::move(reach));
     if (section.tables.empty()) section.notes = {"None."};

@@ -68,8 +68,9 @@ std::string closing_lines(const JobRecord& job) {
 
 std::string accounting_line(const JobRecord& job) {
     const Analysis analysis = analyse(job);
-    Strings words = {"hpcrun:", "mpi=" + (analysis.share ? fmt::format("{:.0f}%", *analysis.share * 100) : "unmeasured"),
-                     "coupling=" + (analysis.coupling ? coupling_name(analysis.coupling) : "unknown")};
+    Strings words = {
+        "hpcrun:", "mpi=" + (analysis.share ? fmt::format("{:.0f}%", *analysis.share * 100) : "unmeasured"),
+        "coupling=" + (analysis.coupling ? coupling_name(analysis.coupling) : "unknown")};
     if (!analysis.steps.empty()) {
         const std::string& kind = analysis.main_steps(1)[0]->measures.first_node().fabric_kind;
         if (!kind.empty()) words.push_back("fabric=" + terminal_text(kind));

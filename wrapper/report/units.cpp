@@ -108,8 +108,8 @@ std::string show_hosts(const Strings& hosts) {
 }
 
 double parse_latency(std::string_view text) {
-    const auto seconds = scaled(
-        text, {{"ns", 1e-9}, {"us", 1e-6}, {"usec", 1e-6}, {"µs", 1e-6}, {"μs", 1e-6}, {"ms", 1e-3}, {"s", 1}});
+    const auto seconds =
+        scaled(text, {{"ns", 1e-9}, {"us", 1e-6}, {"usec", 1e-6}, {"µs", 1e-6}, {"μs", 1e-6}, {"ms", 1e-3}, {"s", 1}});
     if (seconds && *seconds <= 10) return *seconds;
     throw UsageError("--latency cannot be " + in_quotes(text) +
                      "; use a number with ns, us, ms or s, such as 30us, of at most 10s");
@@ -122,7 +122,7 @@ double parse_bandwidth(std::string_view text) {
     }
     // Only the letter's case tells bytes from bits.
     const bool bits = unit.ends_with('b') || to_lower(unit).ends_with("bit");
-    const std::map<std::string, double> prefixes = {{"k", 1e3},    {"m", 1e6},     {"g", 1e9},    {"t", 1e12},
+    const std::map<std::string, double> prefixes = {{"k", 1e3},     {"m", 1e6},     {"g", 1e9},    {"t", 1e12},
                                                     {"ki", 0x1p10}, {"mi", 0x1p20}, {"gi", 0x1p30}};
     const auto prefix = prefixes.find(to_lower(unit.substr(0, unit.find_first_of("bB"))));
     if (value && prefix != prefixes.end() && (bits || unit.ends_with('B'))) {

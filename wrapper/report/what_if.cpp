@@ -35,10 +35,11 @@ Strings estimate_assumptions(const std::vector<const Measures*>& steps, const Ne
         "of the nodes. Nothing overlaps or contends; computing and waiting stay as measured."};
     for (const Measures* step : steps) {
         const Network& used = network_used(*step, demand_of(*step), networks);
-        std::string line = fmt::format("{} This run's {} is taken as {} and {}, {}.",
-                                       step->nodes == 1 ? "Each rank moves to a node of its own."
-                                                        : "Ranks stay on their nodes, which have one link each.",
-                                       used.name, show_seconds(used.latency), show_bandwidth(used.bandwidth), used.source);
+        std::string line =
+            fmt::format("{} This run's {} is taken as {} and {}, {}.",
+                        step->nodes == 1 ? "Each rank moves to a node of its own."
+                                         : "Ranks stay on their nodes, which have one link each.",
+                        used.name, show_seconds(used.latency), show_bandwidth(used.bandwidth), used.source);
         if (std::find(lines.begin(), lines.end(), line) == lines.end()) lines.push_back(std::move(line));
     }
     return lines;
