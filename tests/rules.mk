@@ -37,3 +37,10 @@ test: test-tools
 BENCHES ?= $(wildcard tests/bench/*.sh)
 bench: test-tools $(BENCH_TOOLS)
 	@status=0; for bench in $(BENCHES); do $$bench || status=1; done; exit $$status
+
+.PHONY: demo
+DEMO := $(BIN)/hpcrun --record-dir $(BUILD)/demo-records
+demo: all $(APPS)/halo.openmpi
+	$(BIN)/hpcrun plan -n 2 $(APPS)/halo.openmpi
+	$(DEMO) -n 2 $(APPS)/halo.openmpi
+	$(BIN)/hpcrun report --record-dir $(BUILD)/demo-records

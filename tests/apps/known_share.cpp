@@ -126,10 +126,15 @@ void probes_move_message() {
 }  // namespace
 
 int main(int argc, char** argv) {
-    const std::map<std::string, std::function<void()>> cases{
-        {"steady", steady}, {"polling", polling}, {"rare-wait", rare_wait}, {"spin", spin}, {"bursts", bursts},
-        {"long-wait", long_wait}, {"brief-waits", brief_waits}, {"large-message", large_message},
-        {"probes-move-message", probes_move_message}};
+    const std::map<std::string, std::function<void()>> cases{{"steady", steady},
+                                                             {"polling", polling},
+                                                             {"rare-wait", rare_wait},
+                                                             {"spin", spin},
+                                                             {"bursts", bursts},
+                                                             {"long-wait", long_wait},
+                                                             {"brief-waits", brief_waits},
+                                                             {"large-message", large_message},
+                                                             {"probes-move-message", probes_move_message}};
     if (argc != 3 || !cases.contains(argv[1])) return 2;
     seconds = std::atof(argv[2]);
     MPI_Init(&argc, &argv);

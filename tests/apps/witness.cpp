@@ -1,5 +1,6 @@
 // Each rank prints what it was given, as it stands after MPI_Init, and then does as the arguments say:
 //   NAME          adds that variable to the line
+//   --before-init as the first argument: prints the line and leaves, with no MPI call
 //   --exit=N      rank 0 exits with N after MPI_Finalize
 //   --sleep=N     sleeps N seconds before MPI_Finalize
 //   --crash       the last rank dies of SIGSEGV
@@ -30,22 +31,11 @@ std::string own_cpus() {
     return cpus;
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-    MPI_Init(&argc, &argv);
-    int rank = 0, size = 0;
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-    MPI_Comm family = MPI_COMM_NULL;
-    MPI_Comm_get_parent(&family);
+// Prints the line for this process, and returns the "--" arguments with their numbers.
+std::map<std::string, int> report(const std::string& who, int argc, char** argv) {
     std::array<char, 256> host{};
     gethostname(host.data(), host.size() - 1);
-    rlimit memlock{};
-    getrlimit(RLIMIT_MEMLOCK, &memlock);
-
-    std::string line = std::string(family == MPI_COMM_NULL ? "rank " : "child ") + std::to_string(rank) + "/" +
-                       std::to_string(size) + " host=" + host.data();
+    std::string line = who + " host=" + host.data();
     std::map<std::string, int> asked;
     for (int index = 1; index < argc; ++index) {
         const std::string word = argv[index];
@@ -56,10 +46,29 @@ int main(int argc, char** argv) {
             line += " " + word + "=" + (value != nullptr ? value : "unset");
         }
     }
+    rlimit memlock{};
+    getrlimit(RLIMIT_MEMLOCK, &memlock);
     std::printf("%s cpus=%s memlock=%s\n", line.c_str(), own_cpus().c_str(),
                 memlock.rlim_cur == memlock.rlim_max ? "hard" : "soft");
-    if (asked.contains("--stdin") && rank == 0 && std::getline(std::cin, line)) std::printf("read %s\n", line.c_str());
     std::fflush(stdout);
+    return asked;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    if (argc > 1 && std::string(argv[1]) == "--before-init") return report("early", argc, argv)["--exit"];
+    MPI_Init(&argc, &argv);
+    int rank = 0, size = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    MPI_Comm family = MPI_COMM_NULL;
+    MPI_Comm_get_parent(&family);
+    const std::string kind = family == MPI_COMM_NULL ? "rank " : "child ";
+    std::map<std::string, int> asked = report(kind + std::to_string(rank) + "/" + std::to_string(size), argc, argv);
+    if (std::string line; asked.contains("--stdin") && rank == 0 && std::getline(std::cin, line)) {
+        std::printf("read %s\n", line.c_str());
+    }
 
     if (asked.contains("--spawn")) {
         MPI_Comm_spawn(argv[0], MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &family, MPI_ERRCODES_IGNORE);

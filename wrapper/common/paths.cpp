@@ -21,13 +21,14 @@ fs::path own_file() {
 }  // namespace
 
 const fs::path& install_prefix() {
-    static const fs::path prefix = [] {
+    // Never destroyed: srun calls the plugin from atexit, after static objects have gone.
+    static const auto* const prefix = new fs::path([] {
         const fs::path folder = own_file().parent_path();
         if (folder.filename() == "bin") return folder.parent_path();
         // The unit tests sit at the top of the build tree.
         return fs::exists(folder / "bin/hpcrun") ? folder : folder.parent_path().parent_path();
-    }();
-    return prefix;
+    }());
+    return *prefix;
 }
 
 fs::path node_cache_directory() {

@@ -1,0 +1,118 @@
+#include "launch/launch.hpp"
+
+#include <catch2/catch.hpp>
+
+#include "common/error.hpp"
+#include "launch/directive.hpp"
+#include "launch/launcher_binding.hpp"
+#include "launch/launcher_hosts.hpp"
+#include "launch/own_variables.hpp"
+#include "launch/slurm.hpp"
+#include "launch/step_cpus.hpp"
+
+using namespace hpcrun;
+
+namespace {
+
+LauncherLine line_of(std::string_view text) {
+    return parse_launcher_line(split(text, " "), {});
+}
+
+const Environment allocation{{"SLURM_JOB_NODELIST", "n[1-3]"}, {"SLURM_TASKS_PER_NODE", "4(x2),2"}};
+
+}  // namespace
+
+TEST_CASE("the program is found behind any options") {
+    const LauncherLine line = line_of(GENERATE("srun -N2 -n 4 -lu --mpi pmix --exclusive ./app -n 9",
+                                               "srun -K1 --ntasks-per-n 2 --cpu-bind=none -- ./app -n 9",
+                                               "mpirun -np 4 --mca btl self -x A=1 --bind-to none ./app -n 9",
+                                               "mpiexec.hydra -genv A 1 -genv B=2 -l ./app -n 9"));
+    CHECK(line.understood);
+    CHECK(line.segments.at(0).command == Strings{"./app", "-n", "9"});
+}
+
+TEST_CASE("a line with an unknown option is not edited") {
+    const LauncherLine line =
+        line_of(GENERATE("mpirun --novel 3 /bin/true", "mpirun --novel /bin/true", "srun -D /x /bin/true"));
+    CHECK_FALSE(line.understood);
+    CHECK(line.segments.at(0).command == Strings{"/bin/true"});
+}
+
+TEST_CASE("an mpirun's hosts follow from its counts and the allocation") {
+    const auto hosts = [](std::string_view text) { return join(expected_hosts(line_of(text), allocation).hosts, ","); };
+    CHECK(hosts("mpirun a") == "n1,n2,n3");
+    CHECK(hosts("mpirun -np 4 a") == "n1");
+    CHECK(hosts("mpirun -np 3 a : -np 2 b") == "n1,n2");
+    CHECK(hosts("mpirun -np 2 --map-by node a") == "n1,n2");
+    CHECK(hosts("mpirun -n 4 -ppn 2 a") == "n1,n2");
+    CHECK(hosts("mpirun -np 3 --host n3,n3,n2,n1 a") == "n3,n2");
+    CHECK_FALSE(expected_hosts(line_of("mpirun -np 2 --map-by ppr:1:socket a"), allocation).certain);
+    CHECK(expand_task_counts("2(x99999999999)").empty());
+}
+
+TEST_CASE("a binding is the user's only if they asked for one") {
+    const MpiLibrary open_mpi{.family = MpiFamily::openmpi};
+    const auto binding = [&](std::string_view text, const Environment& environment = {}) {
+        return find_user_binding(line_of(text), environment, open_mpi);
+    };
+    CHECK(binding("mpirun --bind-to none a") == "--bind-to");
+    CHECK(binding("mpirun --map-by ppr:2:socket:PE=4 a") == "--map-by");
+    CHECK(binding("mpirun --mca hwloc_base_binding_policy core a") == "OMPI_MCA_hwloc_base_binding_policy");
+    CHECK(binding("mpirun numactl -C 3 a") == "numactl");
+    CHECK(binding("srun --cpu-bind=verbose,cores a") == "--cpu-bind");
+    CHECK(binding("srun a", {{"SLURM_CPU_BIND", "none"}}) == "SLURM_CPU_BIND");
+    CHECK(binding("mpirun --map-by ppr:2:node a").empty());
+    CHECK(binding("mpirun a", {{"I_MPI_PIN_DOMAIN", "numa"}}).empty());
+    CHECK(binding("srun --cpu-bind=verbose a").empty());
+    CHECK(binding("srun a", {{"SLURM_CPU_BIND", "quiet,mask_cpu:0x3"},
+                             {"SLURM_CPU_BIND_TYPE", "mask_cpu:"},
+                             {"SLURM_CPU_BIND_LIST", "0x3"}})
+              .empty());
+}
+
+TEST_CASE("a step's CPUs are all its tasks' masks, and the allocation's -c counts only where it fits") {
+    Topology topology;
+    for (int cpu = 0; cpu < 16; ++cpu) topology.cores.push_back({.cpus = {cpu}});
+    const Environment environment{{"SLURM_CPU_BIND_TYPE", "mask_cpu:"},
+                                  {"SLURM_CPU_BIND_LIST", "0x0030,0x0C00"},
+                                  {"SLURM_CPUS_ON_NODE", "4"},
+                                  {"SLURM_CPUS_PER_TASK", "2"}};
+    const PinRequest two =
+        request_cpus({}, {.local_count = 2, .under_srun = true}, environment, {4, 5}, topology, false);
+    CHECK(two.allowed == CpuSet{4, 5, 10, 11});
+    CHECK(two.cpus_per_task == 2);
+    CHECK(two.exclusive);
+    CHECK_FALSE(
+        request_cpus({}, {.local_count = 4, .under_srun = true}, environment, {4, 5}, topology, false).cpus_per_task);
+    // A second mpirun in the job, an overlapping step, and a node on which Slurm confines nobody.
+    CHECK_FALSE(request_cpus({}, {}, environment, {4, 5}, topology, false).exclusive);
+    CHECK_FALSE(request_cpus({.overlaps = true}, {.under_srun = true}, environment, {4, 5}, topology, true).exclusive);
+    CHECK_FALSE(request_cpus({}, {.under_srun = true}, environment, topology.all_cpus(), topology, true).exclusive);
+}
+
+TEST_CASE("our values come off again, but for those that the user changed since") {
+    Environment environment{{"MERGED", "theirs"}};
+    apply_values(environment, {{"MERGED", "theirs,ours"}, {"NEW", "a+b=c"}, {"TAKEN", "ours"}});
+    environment["TAKEN"] = "theirs";
+    undo_values(environment);
+    CHECK(environment == Environment{{"MERGED", "theirs"}, {"TAKEN", "theirs"}});
+}
+
+TEST_CASE("launches and directives survive their journey, and a cut message is no message") {
+    const Launch launch{.id = "ab", .job = {.name = "a b\n'%41+="}, .settings = {{Key::pin, "off"}}, .overlaps = true};
+    const Launch arrived = decode_launch(encode_launch(launch));
+    CHECK((arrived.job.name == launch.job.name && arrived.settings == launch.settings && arrived.overlaps));
+    const Directive directive{.variables = {{"A", "1=2"}, {"B", std::nullopt}}, .command = {"x", ""}};
+    const std::string message = encode(directive);
+    CHECK(decode_directive(message)->variables == directive.variables);
+    CHECK(decode_directive(message)->command == directive.command);
+    for (std::size_t length = 0; length < message.size(); ++length)
+        CHECK_FALSE(decode_directive(message.substr(0, length)));
+}
+
+TEST_CASE("the option's argument takes any spelling of the table's settings, and no other") {
+    CHECK(parse_assignments("Placement=STRICT, on_refusal=requeue,observe") ==
+          Assignments{{Key::placement, "strict"}, {Key::on_refusal, "requeue"}, {Key::observe, "on"}});
+    CHECK_THROWS_AS(parse_assignments(GENERATE("pin", "pin=", "=", "mpi=openmpi:x", "metadata-endpoint=off")),
+                    UsageError);
+}

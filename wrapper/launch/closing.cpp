@@ -1,0 +1,78 @@
+#include "launch/closing.hpp"
+
+#include <unistd.h>
+
+#include "common/error.hpp"
+#include "config/load.hpp"
+#include "launch/collector.hpp"
+#include "launch/job_identity.hpp"
+#include "launch/names.hpp"
+#include "launch/slurm.hpp"
+#include "record/store.hpp"
+#include "report/summary.hpp"
+
+namespace hpcrun {
+namespace {
+
+void write_comment(const fs::path& folder, const std::string& job, const Environment& environment) {
+    const std::optional<std::string> comment = slurm_job_field(job, "%k", environment);
+    if (!comment || !(comment->empty() || comment == "(null)" || comment->starts_with("hpcrun:"))) return;
+    const std::string line = accounting_line(read_job(folder));
+    run_slurm(
+        {"scontrol", "update", "JobId=" + job, "Comment=" + (line.starts_with("hpcrun:") ? line : "hpcrun: " + line)},
+        environment);
+}
+
+// The agents have nobody to tell that they could not write, so the same is tried here.
+std::string why_no_record(const fs::path& records, const JobIdentity& job) {
+    const fs::path trial = make_job_directory(records, job) / "_trial";
+    write_file_atomically(trial, std::string(8192, '\n'));
+    unlink(trial.c_str());
+    rmdir(trial.parent_path().c_str());
+    return "nothing was recorded: no rank started, or the nodes do not share " + records.native();
+}
+
+std::string close(const fs::path& records, const JobIdentity& job, const std::string& step, const Settings& settings,
+                  const Environment& environment) {
+    try {
+        settle_abandoned_folders();
+        if (settings.number(Key::keep_days) > 0)
+            prune_records(records, static_cast<int>(settings.number(Key::keep_days)));
+        const fs::path folder = job_directory(records, job);
+        const JobRecord record = access(folder.c_str(), F_OK) == 0 ? read_job(folder, step) : JobRecord();
+        if (record.steps.empty()) return why_no_record(records, job);
+        if (settings.on(Key::job_comment) && !settings.on(Key::observe) && slurm_job_id(environment) == job.id) {
+            write_comment(folder, job.id, environment);
+        }
+        return closing_lines(record);
+    } catch (const std::exception& error) {
+        return std::string("this job has no record: ") + error.what();
+    }
+}
+
+// An srun that made its own job never told us the id, but the job's folder holds a file named after the launch.
+std::optional<JobIdentity> find_own_job(const Launch& launch) {
+    std::vector<fs::path> folders = list_jobs(launch.records);
+    std::erase_if(folders, [&](const fs::path& folder) {
+        return folder.filename().native().find(std::to_string(launch.job.run)) == std::string::npos;
+    });
+    for (const fs::path& folder : folders) {
+        if (const JobRecord record = read_job(folder, launch.id); !record.steps.empty()) return record.job;
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+std::string close_launch(const Launch& launch, const Settings& settings, const Environment& environment) {
+    JobIdentity job = launch.job;
+    if (job.id.empty()) job = find_own_job(launch).value_or(JobIdentity{.id = "unstarted", .run = job.run});
+    return close(launch.records, job, launch.id, settings, environment);
+}
+
+std::string close_job(const Settings& settings, const Environment& environment) {
+    unlink(value_of(environment, refusal_file_variable).c_str());
+    return close(record_directory(settings, environment), identify_job(environment), "", settings, environment);
+}
+
+}  // namespace hpcrun

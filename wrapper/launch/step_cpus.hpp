@@ -1,0 +1,17 @@
+// Which CPUs of this node a step may use, and whether they are its own.
+#pragma once
+
+#include "launch/launch.hpp"
+#include "launch/rank_identity.hpp"
+#include "plan/pinning.hpp"
+
+namespace hpcrun {
+
+// Claims the job's CPUs on this node for one launch at a time. Held until the descriptor closes; empty if taken.
+FileDescriptor claim_job_cpus(const JobIdentity& job);
+
+// `inherited` is the mask that the launcher gave the first rank, whose variables are `environment`.
+PinRequest request_cpus(const Launch& launch, const RankIdentity& who, const Environment& environment,
+                        const CpuSet& inherited, const Topology& topology, bool has_claim);
+
+}  // namespace hpcrun
