@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-or-later
+// The plugin inside sbatch, salloc and srun, which run as the user.
+#include <unistd.h>
+
+#include <cstdlib>
+#include <mutex>
+
+#include "common/error.hpp"
+#include "config/load.hpp"
+#include "launch/ask_hpcrun.hpp"
+#include "launch/names.hpp"
+#include "launch/own_variables.hpp"
+#include "plugin.hpp"
+
+namespace hpcrun::spank {
+namespace {
+
+// Survives srun's restart, and says that this very process prepared the launch and is to close it.
+constexpr const char* preparer_variable = "HPCRUN_PREPARED_BY";
+
+void adopt(const Environment& environment) {
+    Directive edits;
+    edits.change_variables(current_environment(), environment);
+    for (const auto& [name, value] : edits.variables) {
+        if (value) setenv(name.c_str(), value->c_str(), 1);
+        if (!value) unsetenv(name.c_str());
+    }
+}
+
+Strings own_command_line() {
+    const std::string text = read_file("/proc/self/cmdline", 64 << 20);
+    Strings words;
+    for (std::size_t at = 0; at < text.size(); at += words.back().size() + 1) words.emplace_back(text.c_str() + at);
+    words.at(0) = "srun";
+    return words;
+}
+
+bool is_program(std::string_view name) {
+    return is_named(program_invocation_short_name, {name});
+}
+
+// Neither mpirun's own srun, nor one that the wrapper has prepared.
+bool starts_new_launch(const Environment& environment) {
+    return !environment.contains(launch_variable) || environment.contains(applied_variable);
+}
+
+void prepare_srun(bool may_restart) {
+    Environment environment = current_environment();
+    if (environment.contains(hands_off_variable)) return;
+    const std::optional<std::string> settings = requested_settings(environment);
+    if (!settings) {
+        // `--fabric-auto=off` for one step of a job that has it on.
+        if (!environment.contains(plugin_options_variable)) return;
+        leave_job(environment);
+        return adopt(environment);
+    }
+    if (starts_new_launch(environment) ||
+        value_of(environment, launch_variable).find("starter=srun") != std::string::npos) {
+        environment[plugin_options_variable] = *settings;
+    }
+    if (!state().timeout.empty()) environment[timeout_variable] = state().timeout;
+    if (!starts_new_launch(environment)) return adopt(environment);
+    environment[preparer_variable] = std::to_string(getpid());
+    Strings command = own_command_line();
+    auto sruns_own =
+        may_restart && !state().inherited_mpi_type ? environment.extract("SLURM_MPI_TYPE") : Environment::node_type();
+    const bool restart = prepare_through_hpcrun(command, environment) && may_restart;
+    environment.insert(std::move(sruns_own));
+    adopt(environment);
+    if (restart) execv(fs::read_symlink("/proc/self/exe").c_str(), to_pointers(command).data());
+}
+
+}  // namespace
+
+void after_options() {
+    if (spank_context() == S_CTX_LOCAL) return prepare_srun(true);
+    Environment environment = current_environment();
+    environment.erase(plugin_options_variable);
+    const std::optional<std::string> settings = requested_settings(environment);
+    // A batch job begins on its node; salloc's shell begins here.
+    if (!settings || !is_program("salloc")) return;
+    leave_job(environment);
+    begin_job(environment, *settings, "salloc");
+    environment[preparer_variable] = std::to_string(getpid());
+    adopt(environment);
+}
+
+void before_srun_step() {
+    // The parts of a heterogeneous step each call this, on threads of their own.
+    static std::mutex turn;
+    const std::lock_guard lock(turn);
+    // Only now is the partition of an srun's own job known.
+    if (!state().default_partitions.empty() && std::getenv(plugin_options_variable) == nullptr) prepare_srun(false);
+    if (std::getenv(plugin_options_variable) == nullptr) return;
+    Environment environment = current_environment();
+    const auto seconds = number_of(environment, judge_variable);
+    if (!seconds || environment.contains(hands_off_variable) || number_of(environment, "SLURM_STEP_NUM_NODES") < 2)
+        return;
+    environment.erase(judge_variable);
+    const Directive directive = ask_hpcrun("judge", {}, environment, Seconds(*seconds));
+    say(directive.message);
+    directive.apply_to(environment);
+    adopt(environment);
+}
+
+void before_exit() {
+    const char* preparer = std::getenv(preparer_variable);
+    if (preparer == nullptr || parse_number<pid_t>(preparer) != getpid()) return;
+    const Environment environment = current_environment();
+    const bool in_srun = spank_context() == S_CTX_LOCAL;
+    if (!environment.contains(in_srun ? "SLURM_STEP_ID" : "SLURM_JOB_ID") || environment.contains(hands_off_variable) ||
+        (in_srun && environment.contains(owner_variable))) {
+        return;
+    }
+    say(ask_hpcrun(in_srun ? "close-srun" : "close-job", {}, environment, answer_time_limit(environment)).message);
+}
+
+}  // namespace hpcrun::spank
