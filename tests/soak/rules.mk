@@ -1,0 +1,3 @@
+.PHONY: test-soak
+test-soak: test-tools
+	@tests/lib/run-suites tests/soak
