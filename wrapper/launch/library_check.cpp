@@ -13,8 +13,6 @@
 namespace hpcrun {
 namespace {
 
-constexpr Seconds time_limit{10};
-
 struct Question {
     std::string kind;  // "ucx" or "ofi"
     fs::path library;
@@ -100,7 +98,7 @@ std::string complaint_in(const std::string& output) {
 }
 
 // The text is "works", "unknown", or the cause of a failure.
-Answer ask(const Question& question, const Plan& plan) {
+Answer ask(const Question& question, const Plan& plan, Seconds time_limit) {
     const Outcome outcome =
         run_program({.arguments = {own_helper("hpcrun-ask-library"), question.kind, question.library},
                      .environment = question.environment,
@@ -121,23 +119,23 @@ Answer ask(const Question& question, const Plan& plan) {
             Seconds(-1)};
 }
 
-Verdict verdict_on(const Question& question, const Plan& plan) {
+Verdict verdict_on(const Question& question, const Plan& plan, Seconds time_limit) {
     if (question.library.empty()) return {};
     // A fixed number of files bounds the cache, however many libraries and settings pass through the node.
     constexpr std::size_t cache_files = 32;
     const std::string key = key_of(question, plan.fabric);
     const std::string name = "library-" + std::to_string(std::hash<std::string>()(key) % cache_files);
     const std::string text =
-        cached_answer(node_cache_directory() / name, key, time_limit, [&] { return ask(question, plan); });
+        cached_answer(node_cache_directory() / name, key, time_limit, [&] { return ask(question, plan, time_limit); });
     if (text == "unknown") return {};
     return text == "works" ? Verdict{Verdict::works} : Verdict{Verdict::fails, text};
 }
 
 }  // namespace
 
-Verdict ask_libraries(const Plan& plan, const Request& request) try {
-    if (plan.via == Strings{"ucx"}) return verdict_on(question_for_ucx(plan, request), plan);
-    if (plan.via == Strings{"ofi"}) return verdict_on(question_for_libfabric(plan, request), plan);
+Verdict ask_libraries(const Plan& plan, const Request& request, Seconds time_limit) try {
+    if (plan.via == Strings{"ucx"}) return verdict_on(question_for_ucx(plan, request), plan, time_limit);
+    if (plan.via == Strings{"ofi"}) return verdict_on(question_for_libfabric(plan, request), plan, time_limit);
     return {};
 } catch (const Error&) {
     return {};

@@ -57,7 +57,10 @@ Plan make_checked_plan(PlanInputs inputs) {
         std::ranges::any_of(inputs.ports.fit, [](const Rail& rail) { return !rail.port->device_file.empty(); });
     const MemlockFault memlock = has_device_files ? find_memlock_fault() : MemlockFault();
     if (asks && has_device_files && !memlock.is_fatal) {
-        inputs.verify = [&request = inputs.request](const Plan& tried) { return ask_libraries(tried, request); };
+        const Seconds time_limit(inputs.settings.number(Key::check_timeout) / 2);
+        inputs.verify = [&request = inputs.request, time_limit](const Plan& tried) {
+            return ask_libraries(tried, request, time_limit);
+        };
     }
     Plan plan = make_plan(std::move(inputs));
     if (!plan.expects_rdma || !plan.stop.empty()) return plan;
@@ -81,7 +84,7 @@ struct Planner::State {
     std::optional<Topology> topology;
     std::optional<CloudFacts> cloud;
     std::map<GidSlots, Network> networks;
-    std::map<GidSlots, PortChoice> choices;
+    std::map<std::pair<GidSlots, std::string>, PortChoice> choices;
     std::map<std::string, Cookbook> cookbooks;
 
     const Network& network(GidSlots slots) {
@@ -106,13 +109,14 @@ struct Planner::State {
     }
 
     // Shapes do not depend on the MPI, so any cookbook that has been read will do.
-    const PortChoice& ports(GidSlots slots) {
-        if (choices.contains(slots)) return choices.at(slots);
+    const PortChoice& ports(GidSlots slots, const std::string& shared_subnets) {
+        const std::pair key(slots, shared_subnets);
+        if (choices.contains(key)) return choices.at(key);
         Shape shape;
         if (!network(slots).ports.empty()) {
             shape = (cookbooks.empty() ? cookbook("", slots) : cookbooks.begin()->second).shape_for(situation(slots));
         }
-        return choices[slots] = choose_ports(network(slots), shape, settings);
+        return choices[key] = choose_ports(network(slots), shape, settings, shared_subnets);
     }
 };
 
@@ -131,7 +135,7 @@ const CloudFacts& Planner::cloud() {
 }
 
 const Fabric& Planner::fabric() {
-    return state_->ports(GidSlots::needed).fabric;
+    return state_->ports(GidSlots::needed, "").fabric;
 }
 
 Plan Planner::plan(const Request& asked) {
@@ -142,7 +146,7 @@ Plan Planner::plan(const Request& asked) {
     const GidSlots slots = names_gid && request.nodes > 1 ? GidSlots::all : GidSlots::needed;
     const Cookbook& cookbook = state_->cookbook(family_name(request.mpi.family), slots);
     const Network& network = state_->network(slots);
-    const PortChoice& ports = state_->ports(slots);
+    const PortChoice& ports = state_->ports(slots, request.shared_subnets);
     const UserSettings user = read_user_settings(request, network, state_->source.root);
     PlanInputs inputs{request, state_->settings, topology(), network, ports, cookbook, user, state_->situation(slots)};
     inputs.find_library = [&](const std::string& name) { return find_system_library(name, request.environment); };

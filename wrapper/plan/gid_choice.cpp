@@ -1,6 +1,10 @@
 #include "plan/gid_choice.hpp"
 
 #include <algorithm>
+#include <functional>
+
+#include "plan/plan.hpp"
+#include "plan/recipes.hpp"
 
 namespace hpcrun {
 namespace {
@@ -13,16 +17,43 @@ bool leads_to_front_end(const Interface& interface, const Gid& gid) {
            });
 }
 
-// What speaks against an entry, the gravest first.
-auto drawbacks(const Gid& gid, const Network& network) {
+// What speaks against an entry on this node, the gravest first.
+using Drawbacks = std::array<bool, 7>;
+Drawbacks drawbacks(const Gid& gid, const Interface& interface, const std::optional<Subnet>& subnet) {
+    return {
+        gid.address.is_link_local(), !interface.up,          !subnet || subnet->bits == 128,    gid.roce_version != 2,
+        interface.type == "bridge",  !gid.address.is_ipv4(), leads_to_front_end(interface, gid)};
+}
+
+struct Candidate {
+    const Gid* gid;
+    std::string subnet;
+    Drawbacks drawbacks;
+    std::ptrdiff_t place_among_shared;
+    bool is_untagged;  // lossless RoCE is often given a VLAN of its own, whose tag carries the priority
+
+    auto rank() const { return std::tie(drawbacks, place_among_shared, is_untagged); }
+};
+
+std::vector<Candidate> candidates_of(const RdmaPort& port, const Network& network, const GidRules& rules) {
     static const Interface unseen;
-    const Interface* found = network.interface(gid.netdev);
-    const Interface& interface = found != nullptr ? *found : unseen;
-    const auto subnet = subnet_of_gid(gid, network);
-    return std::array{gid.address.is_link_local(), !interface.up, !subnet || subnet->bits == 128, gid.roce_version != 2,
-                      interface.type == "bridge", !gid.address.is_ipv4(), leads_to_front_end(interface, gid),
-                      // Lossless RoCE is often given a VLAN of its own, whose tag carries the priority.
-                      interface.type != "vlan"};
+    std::vector<Candidate> candidates;
+    for (const Gid& gid : port.gids) {
+        const Interface* found = network.interface(gid.netdev);
+        const Interface& interface = found != nullptr ? *found : unseen;
+        const bool counts =
+            rules.subnet ? rules.subnet->contains(gid.address) : rules.takes_link_local || !gid.address.is_link_local();
+        if (interface.is_overlay() || !counts) continue;
+        const auto subnet = subnet_of_gid(gid, network);
+        const std::string text = subnet ? subnet->text() : "";
+        candidates.push_back({&gid, text, drawbacks(gid, interface, subnet),
+                              std::ranges::find(rules.shared_subnets, text) - rules.shared_subnets.begin(),
+                              interface.type != "vlan"});
+    }
+    const auto is_named = [&](const Candidate& each) { return has_item(rules.netdevs, each.gid->netdev); };
+    if (std::ranges::any_of(candidates, is_named)) std::erase_if(candidates, std::not_fn(is_named));
+    std::ranges::stable_sort(candidates, {}, &Candidate::rank);
+    return candidates;
 }
 
 }  // namespace
@@ -33,21 +64,29 @@ std::optional<Subnet> subnet_of_gid(const Gid& gid, const Network& network) {
     return gid.address.is_ipv4() ? std::nullopt : std::optional(subnet_of(gid.address, 64));
 }
 
-GidChoice choose_gid(const RdmaPort& port, const Network& network, const std::optional<Subnet>& subnet,
-                     bool last_resort) {
+GidChoice choose_gid(const RdmaPort& port, const Network& network, const GidRules& rules) {
     GidChoice choice;
-    for (const Gid& gid : port.gids) {
-        const Interface* interface = network.interface(gid.netdev);
-        if (interface != nullptr && interface->is_overlay()) continue;
-        if (subnet ? !subnet->contains(gid.address) : gid.address.is_link_local() && !last_resort) continue;
-        if (choice.gid == nullptr || drawbacks(gid, network) < drawbacks(*choice.gid, network)) {
-            choice = {&gid};
-        } else if (!subnet && drawbacks(gid, network) == drawbacks(*choice.gid, network) &&
-                   subnet_of_gid(gid, network) != subnet_of_gid(*choice.gid, network)) {
-            choice.rival = &gid;
-        }
+    const std::vector<Candidate> candidates = candidates_of(port, network, rules);
+    for (const Candidate& candidate : candidates) {
+        const Candidate& best = candidates[0];
+        choice.gid = best.gid;
+        if (candidate.drawbacks != best.drawbacks || candidate.subnet.empty() ||
+            has_item(choice.subnets, candidate.subnet))
+            continue;
+        choice.in_doubt |= !choice.subnets.empty() && !rules.subnet && candidate.rank() == best.rank();
+        choice.subnets.push_back(candidate.subnet);
     }
     return choice;
+}
+
+std::string find_shared_subnets(const std::vector<Strings>& of_nodes) {
+    if (std::ranges::none_of(of_nodes, [](const Strings& subnets) { return subnets.size() > 1; })) return "";
+    Strings shared = *std::ranges::find_if(of_nodes, [](const Strings& subnets) { return !subnets.empty(); });
+    for (const Strings& subnets : of_nodes) {
+        std::erase_if(shared,
+                      [&](const std::string& subnet) { return !subnets.empty() && !has_item(subnets, subnet); });
+    }
+    return join(shared, ",");
 }
 
 const Gid* default_gid_of_ucx(const RdmaPort& port) {

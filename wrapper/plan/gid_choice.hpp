@@ -6,13 +6,19 @@
 namespace hpcrun {
 
 struct GidChoice {
-    const Gid* gid = nullptr;    // none if the port has no address to use
-    const Gid* rival = nullptr;  // one in another subnet that nothing on this node speaks against
+    const Gid* gid = nullptr;  // none if the port has no address to use
+    bool in_doubt = false;     // nothing speaks against an address in another subnet
+    Strings subnets;           // of the addresses that only the other nodes can rule out, the likeliest first
 };
 
-// Only addresses in `subnet` count, if it is given. Link-local ones count only as a `last_resort`.
-GidChoice choose_gid(const RdmaPort& port, const Network& network, const std::optional<Subnet>& subnet,
-                     bool last_resort);
+struct GidRules {
+    std::optional<Subnet> subnet;  // the site's: no address outside it counts
+    Strings netdevs;               // the site's: if the port has an address on one of them, no other counts
+    bool takes_link_local = false;
+    Strings shared_subnets;  // those that all the step's nodes have
+};
+
+GidChoice choose_gid(const RdmaPort& port, const Network& network, const GidRules& rules);
 
 // The entry that UCX takes when it is given no index.
 const Gid* default_gid_of_ucx(const RdmaPort& port);

@@ -30,7 +30,8 @@ void add_facts(PlanInputs& inputs, const Pinning& pinning) {
     facts["nodes"] = {std::to_string(request.nodes)};
     facts["ports"] = {std::to_string(inputs.ports.fit.size())};
     facts["queue-pairs"] = {std::to_string(1.0 * request.pin.ranks * request.pin.ranks * (request.nodes - 1))};
-    facts["given"] = inputs.user.choices();
+    facts["given"] = inputs.user.names(false);
+    facts["excluding"] = inputs.user.names(true);
     for (const Rail& rail : inputs.ports.fit) {
         facts["driver"].push_back(driver_of(*rail.port));
         facts["pci"].push_back(rail.port->pci_id);

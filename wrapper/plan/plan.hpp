@@ -24,6 +24,7 @@ struct Fabric {
     Strings tcp_interfaces;  // fit for TCP traffic, whatever the kind
     std::string reason;
     Strings left_out;        // "mlx5_1:1: the port is down"
+    Strings subnets;         // of all the addresses on its RoCE ports that could be the fabric's, the likeliest first
     bool rdma_down = false;  // the kind is tcp only because the node's fabric ports are down or unconfigured
 };
 
@@ -41,6 +42,7 @@ struct Request {
     bool under_srun = false;  // srun starts the ranks itself
     std::string step_token;   // the same on every node of this step, and on no other step
     PinRequest pin;
+    std::string shared_subnets;       // from find_shared_subnets, if the nodes were asked
     bool same_rails_for_all = false;  // for a plan that is pasted, where ranks cannot differ
 };
 
@@ -65,6 +67,10 @@ struct Plan {
     Strings launcher_flags;                   // for a pasted mpirun line, where no variable does the same
     std::map<std::string, CpuSet> port_cpus;  // the CPUs near each of the fabric's ports, where known
 };
+
+// One node cannot tell an address that leads nowhere from the fabric's, but the step's nodes together can.
+// From each node's Fabric::subnets, those that all have, as "A/N,B/N"; empty if no node has a choice to make.
+std::string find_shared_subnets(const std::vector<Strings>& of_nodes);
 
 // The end of a message that stops a step.
 inline constexpr const char* tcp_way_out = ". To run over TCP instead, use --fabric tcp (or --fabric-auto=fabric=tcp)";

@@ -36,12 +36,13 @@ bool is_named(const RdmaPort& port, const Strings& names) {
 
 class Chooser {
   public:
-    Chooser(const Network& network, const Shape& shape, const Settings& settings)
+    Chooser(const Network& network, const Shape& shape, const Settings& settings, const std::string& shared_subnets)
         : network_(network),
           shape_(shape),
           settings_(settings),
           devices_(settings.list(Key::devices)),
-          subnet_(parse_subnet(settings.text(Key::subnet))) {}
+          subnet_(parse_subnet(settings.text(Key::subnet))),
+          shared_subnets_(split(shared_subnets, ",")) {}
 
     PortChoice choose() {
         for (const RdmaPort& port : network_.ports) examine(port);
@@ -81,15 +82,12 @@ class Chooser {
             return bare && !is_named(port, devices_) ? "its interface has no IP address" : "";
         }
         if (port.link_layer != "Ethernet" || !port.has_gid_table) return "";
-        // The site may name the VLAN that carries the fabric.
-        std::optional<Subnet> subnet = subnet_;
-        RdmaPort named = port;
-        std::erase_if(named.gids, [&](const Gid& gid) { return std::ranges::count(devices_, gid.netdev) == 0; });
-        if (const Gid* gid = choose_gid(named, network_, subnet, false).gid) subnet = subnet_of(gid->address, 128);
-        const GidChoice gids = choose_gid(port, network_, subnet, is_named(port, devices_));
+        const GidChoice gids =
+            choose_gid(port, network_, {subnet_, devices_, is_named(port, devices_), shared_subnets_});
         if (gids.gid == nullptr) return "it has no IP address" + (subnet_ ? " in " + subnet_->text() : "");
         rail.gid = gids.gid;
-        rail.rival_gid = gids.rival;
+        rail.in_doubt = gids.in_doubt;
+        rail.subnets = gids.subnets;
         if (!rail.gid->netdev.empty()) rail.netdev = rail.gid->netdev;
         return "";
     }
@@ -126,6 +124,20 @@ class Chooser {
     bool has_default_route(const Rail& rail) const {
         const Interface* interface = network_.interface(rail.netdev);
         return interface != nullptr && interface->default_route;
+    }
+
+    bool is_shared(const Rail& rail) const {
+        return !rail.subnets.empty() && has_item(shared_subnets_, rail.subnets[0]);
+    }
+
+    // A link to a router has a subnet of a few addresses, and may keep its routes in a table of its own.
+    bool may_be_routed(const Rail& rail) const {
+        constexpr int point_to_point = 125;
+        const Interface* interface = network_.interface(rail.netdev);
+        return rail.subnets.empty() || interface == nullptr ||
+               std::ranges::any_of(interface->routes, [](const Route& route) {
+                   return route.gateway || route.destination.bits >= point_to_point;
+               });
     }
 
     bool follow_devices() {
@@ -191,6 +203,10 @@ class Chooser {
                    fmt::format("slower than the {:g} Gb/s of the fastest port", fastest));
             prefer([&](const Rail& rail) { return !has_default_route(rail); },
                    "it carries the default route, so it is the front end");
+            if (std::ranges::any_of(choice_.fit, [&](const Rail& rail) { return is_shared(rail); })) {
+                keep([&](const Rail& rail) { return is_shared(rail) || may_be_routed(rail); },
+                     "the step's other nodes are not in its subnet");
+            }
         }
         for (const std::string& kind : kinds) {
             if (prefer([&](const Rail& rail) { return rail.kind == kind; }, "a job uses one fabric: " + kind)) break;
@@ -232,6 +248,10 @@ class Chooser {
         Fabric& fabric = choice_.fabric;
         fabric.tcp_interfaces = choose_tcp_interfaces(network_, settings_);
         std::ranges::transform(choice_.fit, std::back_inserter(fabric.ports), as_chosen);
+        for (const Rail& rail : choice_.fit) {
+            std::ranges::copy_if(rail.subnets, std::back_inserter(fabric.subnets),
+                                 [&](auto& subnet) { return !has_item(fabric.subnets, subnet); });
+        }
         if (!choice_.fit.empty()) {
             fabric.kind = choice_.fit[0].kind;
             fabric.reason = !basis_.empty()           ? basis_
@@ -245,11 +265,10 @@ class Chooser {
             });
             fabric.reason = network_.ports.empty() ? "the node has no RDMA device" : "no RDMA port is fit for MPI";
         }
-        if (const auto doubt = std::ranges::find_if(choice_.fit, &Rail::rival_gid); doubt != choice_.fit.end()) {
-            choice_.notices.push_back(
-                fmt::format("{} has addresses in several subnets; using {}. If the fabric is that of {}, set `subnet` "
-                            "in hpcrun.toml",
-                            doubt->port->name(), doubt->gid->address.text(), doubt->rival_gid->address.text()));
+        if (const auto doubt = std::ranges::find_if(choice_.fit, &Rail::in_doubt); doubt != choice_.fit.end()) {
+            choice_.notices.push_back(fmt::format(
+                "{} has addresses in {}; using the first. If the fabric is another, set `subnet` in hpcrun.toml",
+                doubt->port->name(), join(doubt->subnets, " and ")));
         }
         return std::move(choice_);
     }
@@ -259,6 +278,7 @@ class Chooser {
     const Settings& settings_;
     const Strings devices_;
     const std::optional<Subnet> subnet_;
+    const Strings shared_subnets_;
     std::vector<const RdmaPort*> faulty_;
     std::string basis_;  // what named the ports, if anything did
     PortChoice choice_;
@@ -277,8 +297,9 @@ std::string driver_of(const RdmaPort& port) {
     return "";
 }
 
-PortChoice choose_ports(const Network& network, const Shape& shape, const Settings& settings) {
-    return Chooser(network, shape, settings).choose();
+PortChoice choose_ports(const Network& network, const Shape& shape, const Settings& settings,
+                        const std::string& shared_subnets) {
+    return Chooser(network, shape, settings, shared_subnets).choose();
 }
 
 Strings names_of(const Rails& rails) {

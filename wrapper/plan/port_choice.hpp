@@ -14,7 +14,8 @@ struct Rail {
     std::string kind;
     const Gid* gid = nullptr;  // on RoCE
     std::string netdev;
-    const Gid* rival_gid = nullptr;
+    bool in_doubt = false;  // these two are the GidChoice's
+    Strings subnets;
 
     bool operator==(const Rail& other) const { return port == other.port; }
 };
@@ -29,7 +30,8 @@ struct PortChoice {
 };
 
 // Throws UsageError if the settings name a kind that the node lacks.
-PortChoice choose_ports(const Network& network, const Shape& shape, const Settings& settings);
+PortChoice choose_ports(const Network& network, const Shape& shape, const Settings& settings,
+                        const std::string& shared_subnets);
 
 // The driver, or where there is no link to it, the one that the kernel's default name for the device implies.
 std::string driver_of(const RdmaPort& port);

@@ -11,16 +11,12 @@ const Strings mpi_names{"openmpi", "intel", "mpich", "mvapich", "platform"};
 const Strings cloud_names{"oci", "azure", "gcp", "aws"};
 const Strings fact_names{"mpi",    "device",      "program", "fabric",   "via",      "provider",
                          "driver", "pci",         "cloud",   "shape",    "hardware", "nodes",
-                         "ports",  "queue-pairs", "step",    "launcher", "given"};
+                         "ports",  "queue-pairs", "step",    "launcher", "given",    "excluding"};
 const Strings placeholder_names{
     "rails",     "port_gid_index", "rail_subnets", "device",         "port",          "netdev",
     "gid_index", "roce_version",   "all_ports",    "all_gid_index",  "all_subnet",    "address_family",
     "pkey",      "pkey_base",      "pkey_index",   "tcp_interfaces", "tcp_interface", "default_interface",
     "ranks",     "step_uuid"};
-
-bool is_in(const Strings& names, std::string_view name) {
-    return std::ranges::find(names, name) != names.end();
-}
 
 Error mistake(const toml::node& node, const std::string& text) {
     return Error(place_of(node.source()) + ": " + text);
@@ -33,7 +29,7 @@ const toml::table& table_of(const toml::node& node) {
 
 void expect_keys(const toml::table& table, const Strings& known) {
     for (const auto& [key, node] : table) {
-        if (is_in(known, key.str())) continue;
+        if (has_item(known, key.str())) continue;
         const std::string hint = did_you_mean(key.str(), known);
         throw mistake(node, in_quotes(key.str()) + " has no meaning here." +
                                 (hint.empty() ? " Use one of " + join(known, ", ") : hint));
@@ -73,7 +69,7 @@ std::vector<int> version_of(const toml::node& node) {
 std::string template_of(const toml::node& node) {
     std::string text = text_of(node);
     fill_in(text, [&](const std::string& name) {
-        if (is_in(placeholder_names, name) || name.starts_with("library:")) return name;
+        if (has_item(placeholder_names, name) || name.starts_with("library:")) return name;
         throw mistake(node, "there is no placeholder " + in_quotes(name) + "." + did_you_mean(name, placeholder_names));
     });
     return text;
@@ -188,11 +184,11 @@ Cookbook load_cookbook(const std::vector<fs::path>& folders, const std::string& 
             if (to_lower(name.extension().native()) != ".toml" || topic.starts_with('.')) continue;
             const Strings subjects = split(topic, "-");
             const auto is_subject = [](const std::string& word) {
-                return is_in(mpi_names, word) || is_in(cloud_names, word);
+                return has_item(mpi_names, word) || has_item(cloud_names, word);
             };
             if (!std::ranges::all_of(subjects, is_subject)) {
                 general_first.emplace(0, folder / name);
-            } else if (is_in(subjects, mpi) || is_in(subjects, cloud)) {
+            } else if (has_item(subjects, mpi) || has_item(subjects, cloud)) {
                 general_first.emplace(topic == cloud ? 3 : topic == mpi ? 2 : 1, folder / name);
             }
         }

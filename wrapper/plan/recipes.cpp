@@ -37,6 +37,10 @@ bool satisfied(const Strings& patterns, const Strings& values) {
 
 }  // namespace
 
+bool has_item(const Strings& items, std::string_view item) {
+    return std::ranges::find(items, item) != items.end();
+}
+
 bool matches(const std::string& pattern, const std::string& text) {
     return fnmatch(pattern.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
 }

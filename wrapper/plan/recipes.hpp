@@ -73,6 +73,9 @@ std::optional<std::string> fill_in(std::string_view text, const Lookup& lookup) 
     return filled.append(text);
 }
 
+bool has_item(const Strings& items, std::string_view item);
+
+// A shell pattern, in any letter case.
 bool matches(const std::string& pattern, const std::string& text);
 
 }  // namespace hpcrun

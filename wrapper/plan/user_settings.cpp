@@ -42,10 +42,6 @@ Environment assignments_in(std::string_view text) {
 
 }  // namespace
 
-bool has_item(const Strings& items, std::string_view item) {
-    return std::ranges::find(items, item) != items.end();
-}
-
 UserSettings::UserSettings(const Environment& environment, const Network& network) : network_(network) {
     for (const auto& [name, value] : environment) {
         if (!trim(value).empty()) given_[name] = {value, "the environment"};
@@ -79,12 +75,12 @@ std::string UserSettings::quote(const std::string& name) const {
     return printable(name + "=" + value(name) + " (in " + given_.at(name).reason + ")");
 }
 
-Strings UserSettings::choices() const {
-    Strings names;
+Strings UserSettings::names(bool of_exclusions) const {
+    Strings found;
     for (const auto& [name, variable] : given_) {
-        if (!is_exclusion(variable.value)) names.push_back(name);
+        if (is_exclusion(variable.value) == of_exclusions) found.push_back(name);
     }
-    return names;
+    return found;
 }
 
 bool UserSettings::has_any(const Strings& patterns) const {
@@ -133,11 +129,12 @@ std::string UserSettings::objection_to(const Recipe& transport, MpiFamily family
 }
 
 bool UserSettings::asks_for(const Recipe& transport) const {
-    const auto names = [&](const std::string& name, const std::string& wanted) {
+    const auto is_named = [&](const std::string& name, const std::string& wanted) {
         return !included(name).empty() && permits(name, wanted);
     };
-    return std::ranges::any_of(transport.set, [&](const auto& entry) { return names(entry.first, entry.second); }) ||
-           std::ranges::any_of(provider_variables, [&](const auto& name) { return names(name, transport.provider); });
+    return std::ranges::any_of(transport.set, [&](const auto& entry) { return is_named(entry.first, entry.second); }) ||
+           std::ranges::any_of(provider_variables,
+                               [&](const auto& name) { return is_named(name, transport.provider); });
 }
 
 bool UserSettings::means_tcp(const std::string& name) const {

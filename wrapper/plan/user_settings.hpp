@@ -19,8 +19,8 @@ class UserSettings {
     Strings included(const std::string& name) const;
     // "UCX_TLS=tcp (in the environment)".
     std::string quote(const std::string& name) const;
-    // The variables that hold anything but a list of exclusions.
-    Strings choices() const;
+    // The variables that hold a list of exclusions, or those that hold anything else.
+    Strings names(bool of_exclusions) const;
     bool has_any(const Strings& patterns) const;
 
     // What the MPI's installation excludes under `name`. Ours add to these, and naming a component overrules them.
@@ -43,7 +43,5 @@ class UserSettings {
     Variables given_;  // the reason says where each was set
     Environment own_exclusions_;
 };
-
-bool has_item(const Strings& items, std::string_view item);
 
 }  // namespace hpcrun
