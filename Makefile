@@ -5,6 +5,9 @@ BUILD ?= build
 CXXFLAGS ?= -O2 -g1
 WERROR ?= -Werror
 CCACHE ?= $(shell command -v ccache)
+# So that another checkout, and the package build, find this one's objects in the cache.
+export CCACHE_BASEDIR ?= $(CURDIR)
+export CCACHE_NOHASHDIR ?= 1
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:

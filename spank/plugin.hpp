@@ -7,6 +7,8 @@ extern "C" {
 #include <slurm/spank.h>
 }
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <ctime>
 #include <optional>
@@ -24,6 +26,7 @@ struct PluginState {
     bool inherited_mpi_type = std::getenv("SLURM_MPI_TYPE") != nullptr;
     // When Slurm loaded us. A batch script and the hook after it agree on this as the start of the job.
     std::time_t loaded = std::time(nullptr);
+    std::string job_token = std::to_string(loaded) + "-" + std::to_string(getpid());
 };
 PluginState& state();
 

@@ -4,6 +4,7 @@
 
 #include "common/error.hpp"
 #include "config/load.hpp"
+#include "launch/agent_client.hpp"
 #include "launch/names.hpp"
 #include "launch/own_variables.hpp"
 #include "plugin.hpp"
@@ -14,8 +15,15 @@ namespace {
 // Under `sbatch --export=NONE`, Slurm before 23.11 skips the option's callback, but still sets this.
 constexpr const char* forwarded_option = "SLURM_SPANK__SLURM_SPANK_OPTION_fabric_auto_fabric_auto";
 
+constexpr const char* job_option_variable = "HPCRUN_JOB_OPTION";
+
 std::string without_placeholders(std::string_view argument) {
     return argument == "(null)" || to_lower(argument) == "on" ? "" : std::string(argument);
+}
+
+std::optional<std::string> given_option(const Environment& environment) {
+    if (state().option || !environment.contains(forwarded_option)) return state().option;
+    return without_placeholders(value_of(environment, forwarded_option));
 }
 
 bool is_on_by_default(const Environment& environment) {
@@ -38,17 +46,26 @@ void take_option(const char* argument) {
 }
 
 std::optional<std::string> requested_settings(const Environment& environment) {
-    std::optional<std::string> option = state().option;
-    if (!option && environment.contains(forwarded_option))
-        option = without_placeholders(value_of(environment, forwarded_option));
+    const std::optional<std::string> option = given_option(environment);
     if (option && to_lower(*option) == "off") return std::nullopt;
     if (!option && !environment.contains(plugin_options_variable) && !is_on_by_default(environment))
         return std::nullopt;
-    // A step's own settings go over its job's.
+    // A step's own settings go over its job's. Slurm also hands every srun the job's option as if it were its own.
     std::string settings = value_of(environment, plugin_options_variable);
-    if (option && !settings.ends_with(*option)) settings += (settings.empty() ? "" : ",") + *option;
+    if (option && (settings.empty() || *option != value_of(environment, job_option_variable)))
+        settings += "," + *option;
     try {
-        parse_assignments(settings);
+        // A path keeps its meaning when the script changes folder.
+        std::error_code removed;
+        const fs::path base = spank_context() == S_CTX_REMOTE ? fs::path(value_of(environment, "SLURM_SUBMIT_DIR"))
+                                                              : fs::current_path(removed);
+        Strings parts;
+        for (const auto& [key, value] : parse_assignments(settings)) {
+            const bool is_relative = setting_info(key).kind == ValueKind::path && !value.starts_with("~/");
+            parts.push_back(std::string(setting_info(key).name) + "=" +
+                            (is_relative ? (base / value).native() : value));
+        }
+        settings = join(parts, ",");
     } catch (const UsageError& error) {
         throw UsageError(std::string("--fabric-auto: ") + error.what());
     }
@@ -59,8 +76,12 @@ std::optional<std::string> requested_settings(const Environment& environment) {
 void begin_job(Environment& environment, const std::string& settings, const char* owner) {
     add_preload(environment, gate_library);
     environment[plugin_options_variable] = settings;
+    environment[job_option_variable] = given_option(environment).value_or("");
     environment[run_variable] = std::to_string(state().loaded);
     environment[owner_variable] = owner;
+    const std::string notes = std::string(agent_root) + "/hpcrun-job-" + state().job_token;
+    environment[refusal_file_variable] = notes + "-refused";
+    environment[records_link_variable] = notes + "-records";
     if (!state().timeout.empty()) environment[timeout_variable] = state().timeout;
 }
 

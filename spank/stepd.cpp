@@ -61,8 +61,6 @@ std::optional<Environment> batch_environment(spank_t handle) {
     const std::string job = std::to_string(item<std::uint32_t>(handle, S_JOB_ID));
     begin_job(environment, *settings, "batch");
     environment["SLURM_JOB_ID"] = job;
-    environment[refusal_file_variable] = fs::path(agent_root) / (agent_folder_prefix(item<uid_t>(handle, S_JOB_UID)) +
-                                                                 "refused-" + job + "-" + environment[run_variable]);
     return environment;
 }
 

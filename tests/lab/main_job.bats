@@ -16,6 +16,7 @@ teardown() {
 }
 
 thermo() { sed -n '/^ *Step /,/^Loop time/{/^Loop/!p}' <<<"$1"; }
+holds_incomplete() { holds "$(report_json)" '.complete == false and (.steps[0].ranks | length) == 2' 2>/dev/null; }
 
 @test "LAMMPS runs across two nodes through srun, mpirun and hpcrun, with a bare run's results" {
     lammps="lmp -log none -in $(find /usr/share/lammps /usr/share/doc/lammps-examples -name in.melt 2>/dev/null | head -n 1)"
@@ -166,4 +167,19 @@ thermo() { sed -n '/^ *Step /,/^Loop time/{/^Loop/!p}' <<<"$1"; }
         [[ $status != 0 ]]
         contains "$output" mlx5_0:1
     done
+}
+
+@test "the closing lines find records that the option or the script put elsewhere" {
+    batch "cd /; srun true" --fabric-auto=record-dir=by-option
+    contains "${output##*$'\n'}" "$LAB/home/alice/by-option/$JOB"
+    batch 'export HPCRUN_RECORD_DIR=$PWD/by-script; srun true' --fabric-auto
+    contains "${output##*$'\n'}" "$LAB/home/alice/by-script/$JOB"
+}
+
+@test "Ctrl-C ends hpcrun srun and its ranks" {
+    # srun takes one interrupt as a request for status, and a second within a second as the order to stop.
+    alice bash -c "env --default-signal=INT setsid $HPCRUN srun -N2 $APPS/witness.openmpi --sleep=100 >interrupted 2>&1 &
+        until grep -qs 'rank 1/2' interrupted; do sleep 0.1; done
+        kill -INT -\$!; sleep 0.3; kill -INT -\$!; ! wait \$!"
+    eventually 20 holds_incomplete
 }

@@ -74,7 +74,7 @@ teardown() {
         [[ $status == 0 && $(grep -c '^rank 0/1' <<<"$output") == 2 && $(grep -c untouched <<<"$output") == 2 ]]
     done
     # Now it fails on the nodes alone.
-    printf '#!/bin/sh\n[ "$2" = agent ] && kill -SEGV $$\nexec %s "$@"\n' "$HPCRUN" >"$COPY/bin/hpcrun"
+    printf '#!/bin/sh\n[ "$2" = agent ] && kill -KILL $$\nexec %s "$@"\n' "$HPCRUN" >"$COPY/bin/hpcrun"
     batch "srun --mpi=pmi2 $APPS/witness.mpich" --fabric-auto -N1 -n2
     [[ $status == 0 && $(grep -c '^rank ./2' <<<"$output") == 2 && $(grep -c untouched <<<"$output") == 1 ]]
     eventually 10 nothing_left

@@ -26,6 +26,7 @@ Directive edits_for(const PreparedLaunch& prepared, const Environment& environme
 Directive prepare(const Strings& command, const Environment& environment) {
     const Settings settings = load_settings(environment);
     const PreparedLaunch prepared = prepare_launch(command, environment, settings, {});
+    if (!prepared.launch.id.empty()) leave_records_link(prepared.launch, environment);
     Directive directive = edits_for(prepared, environment);
     directive.message = join(prepared.notices, "\n");
     if (prepared.needs_placing) directive.follow_up_seconds = placement_seconds(settings);
@@ -60,7 +61,7 @@ Directive answer(const std::string& verb, const Strings& words, const Environmen
         if (verb == "place") return place(words, environment);
         if (verb == "judge") return judge(environment);
         if (verb == "close-srun") return close_srun(environment);
-        if (verb == "close-job") return {.message = close_job(load_settings(environment), environment)};
+        if (verb == "close-job") return {.message = close_job(environment)};
         if (verb == "settle") settle_abandoned_folders();
         return {};
     } catch (const UsageError& error) {

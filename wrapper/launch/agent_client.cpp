@@ -78,7 +78,8 @@ pid_t start_agent(const fs::path& folder, const FileDescriptor& listener, const 
 }
 
 Directive ask_agent(const fs::path& folder, const AgentRequest& request, pid_t& started_group) {
-    const Clock::time_point deadline = after(answer_time_limit(request.environment));
+    // Twice the usual, as a first plan on a node also waits for the cloud and for the fabric's libraries.
+    const Clock::time_point deadline = after(2 * answer_time_limit(request.environment));
     FileDescriptor connection;
     while (!connection) {
         if (Clock::now() >= deadline) throw Error("hpcrun did not answer in time");

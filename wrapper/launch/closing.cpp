@@ -1,5 +1,6 @@
 #include "launch/closing.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/error.hpp"
@@ -64,15 +65,28 @@ std::optional<JobIdentity> find_own_job(const Launch& launch) {
 
 }  // namespace
 
+void leave_records_link(const Launch& launch, const Environment& environment) {
+    std::error_code already_there;
+    fs::create_directory_symlink(launch.records, value_of(environment, records_link_variable), already_there);
+}
+
 std::string close_launch(const Launch& launch, const Settings& settings, const Environment& environment) {
     JobIdentity job = launch.job;
     if (job.id.empty()) job = find_own_job(launch).value_or(JobIdentity{.id = "unstarted", .run = job.run});
     return close(launch.records, job, launch.id, settings, environment);
 }
 
-std::string close_job(const Settings& settings, const Environment& environment) {
+std::string close_job(const Environment& environment) {
+    const fs::path link = value_of(environment, records_link_variable);
+    std::error_code absent;
+    struct stat status {};
+    const bool is_ours = lstat(link.c_str(), &status) == 0 && status.st_uid == geteuid();
+    const fs::path linked = is_ours ? fs::read_symlink(link, absent) : fs::path();
+    unlink(link.c_str());
     unlink(value_of(environment, refusal_file_variable).c_str());
-    return close(record_directory(settings, environment), identify_job(environment), "", settings, environment);
+    const Settings settings = load_settings(environment);
+    return close(linked.empty() ? record_directory(settings, environment) : linked, identify_job(environment), "",
+                 settings, environment);
 }
 
 }  // namespace hpcrun

@@ -5,8 +5,11 @@
 
 namespace hpcrun {
 
-// Both return the lines to say, and never throw.
+// A script may choose its own folder for records, which the hook after it would not otherwise know.
+void leave_records_link(const Launch& launch, const Environment& environment);
+
+// Both return the lines to say. Only a mistake in the settings is thrown.
 std::string close_launch(const Launch& launch, const Settings& settings, const Environment& environment);
-std::string close_job(const Settings& settings, const Environment& environment);
+std::string close_job(const Environment& environment);
 
 }  // namespace hpcrun

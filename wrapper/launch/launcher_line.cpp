@@ -35,7 +35,7 @@ constexpr std::string_view mpirun_flags =
     "enable-x envall envnone genvall genvnone get-stack-traces l leave-session-attached merge-stderr-to-stdout "
     "nolocal nooversubscribe noprefix oversubscribe pernode prepend-rank prepend-timestamp print-all-exitcodes "
     "print-rank-map prot q quiet report-bindings report-state-on-timeout rr silent-abort tag-output timestamp-output "
-    "use-hwthread-cpus v verbose";
+    "use-hwthread-cpus v verbose version V";
 constexpr std::string_view mpirun_valued =
     "H N bind-to binding bootstrap bootstrap-exec c cpu-bind cpu-list cpu-set cpus-per-proc cpus-per-rank "
     "default-hostfile demux display envlist errfile-pattern f genvlist gpus-per-proc grr host hostfile hosts iface "

@@ -20,6 +20,9 @@ constexpr const char* counters_variable = "HPCRUN_COUNTERS";
 constexpr const char* batch_pid_variable = "HPCRUN_BATCH_PID";
 constexpr const char* refusal_file_variable = "HPCRUN_REFUSAL_FILE";  // exists once a step of this job was refused
 
+// A link, on the host of the batch script or salloc, to the folder in which the job's launches keep their records.
+constexpr const char* records_link_variable = "HPCRUN_RECORDS_LINK";
+
 constexpr const char* gate_library = "libhpcrun_gate.so";
 constexpr const char* profiler_library = "libhpcrun_profiler.so";
 constexpr const char* shim_program = "hpcrun-shim";
@@ -100,6 +103,6 @@ constexpr char launcher_pid = 'P';
 constexpr char end = '.';
 }  // namespace tag
 
-constexpr int default_timeout_seconds = 20;
+constexpr int default_timeout_seconds = 15;
 
 }  // namespace hpcrun

@@ -219,7 +219,7 @@ Directive NodeStep::join(const AgentRequest& request, const RankIdentity& who, p
                                      : "it made no MPI call that we could see";
         Environment environment = request.environment;
         directive.apply_to(environment);
-        environment.erase(refusal_file_variable);
+        for (const char* name : {refusal_file_variable, records_link_variable}) environment.erase(name);
         environment[launch_variable] = encode_launch(launch_);
         environment["HPCRUN_STARTED_RANKS"] = std::to_string(who.count);
         add_preload(environment, gate_library);

@@ -87,7 +87,7 @@ void leave_job(Environment& environment) {
     leave_launch(environment);
     remove_preloads(environment);
     for (const char* name : {run_variable, owner_variable, timeout_variable, hands_off_variable, batch_pid_variable,
-                             refusal_file_variable, plugin_options_variable}) {
+                             refusal_file_variable, records_link_variable, plugin_options_variable}) {
         environment.erase(name);
     }
 }

@@ -95,8 +95,11 @@ void prepare_mpirun(const LauncherLine& line, const Settings& settings, const Mp
         turn_off_mpirun_binding(launcher, environment);
     }
     const bool in_slurm = !slurm_job_id(environment).empty();
-    // Under `sbatch --export=NONE` the launcher's own srun would start its daemons with no PATH.
-    if (in_slurm && environment.contains("SLURM_EXPORT_ENV")) environment["SLURM_EXPORT_ENV"] = "ALL";
+    // Under `sbatch --export=NONE` the launcher has no PATH, and its own srun would pass nothing to its daemons.
+    if (in_slurm && environment.contains("SLURM_EXPORT_ENV")) {
+        environment["SLURM_EXPORT_ENV"] = "ALL";
+        environment.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
+    }
     if (launcher == MpiFamily::openmpi && !in_slurm && !names_hosts(line, environment) &&
         !line.has({"nooversubscribe", "map-by"})) {
         environment.emplace("OMPI_MCA_rmaps_base_oversubscribe", "1");
@@ -107,6 +110,7 @@ void prepare_mpirun(const LauncherLine& line, const Settings& settings, const Mp
 // Returns true for the lines that must be left alone, and adds a notice where the user would wonder.
 bool leave_alone(const LauncherLine& line, PreparedLaunch& prepared) {
     const Strings& program = line.segments[0].command;
+    if (program.empty() && line.has({"help", "h", "usage", "version", "V", "info"})) return true;
     if (!program.empty() && is_named(program[0], {"orted", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy"})) {
         prepared.notices.emplace_back(
             "this mpirun runs untouched, as it started without our LD_PRELOAD; write `hpcrun mpirun ...`");
@@ -132,6 +136,8 @@ PreparedLaunch prepare_launch(const Strings& command, Environment environment, c
     leave_launch(environment);
     const LauncherLine line = parse_launcher_line(command, environment);
     PreparedLaunch prepared{.command = command, .environment = environment, .notices = settings.notices};
+    // salloc's shell on the first node is no rank, and the launches typed there are prepared as any other.
+    if (line.srun && line.has({"interactive"})) return prepared;
     if (leave_alone(line, prepared)) {
         remove_preloads(prepared.environment);
         prepared.environment[hands_off_variable] = "1";

@@ -68,7 +68,8 @@ RankIdentity identify_rank(const Environment& environment) {
 }
 
 bool is_rank(const Environment& environment) {
-    if (environment.contains(applied_variable)) return false;
+    // A shell that srun started alone is a place to launch from; one of several tasks is a rank's script.
+    if (environment.contains(applied_variable)) return number_of(environment, "HPCRUN_STARTED_RANKS") > 1;
     return mpirun_variables(environment) != nullptr ||
            (number_of(environment, "SLURM_STEP_ID") && number_of(environment, "SLURM_TASK_PID") == getpid());
 }

@@ -20,7 +20,7 @@ struct RankIdentity {
 // Throws Error when the variables are missing or do not add up.
 RankIdentity identify_rank(const Environment& environment);
 
-// Whether mpirun or srun started this very process as a rank.
+// Whether this process is a rank that mpirun or srun started, or a part of one.
 bool is_rank(const Environment& environment);
 
 }  // namespace hpcrun

@@ -51,7 +51,7 @@ GATE_EXPORT void hpcrun_before_mpi_init(const char* library) {
     const int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     std::FILE* answer = fdopen(connection, "r");
     if (answer == nullptr) return;
-    const timeval limit{default_timeout_seconds, 0};
+    const timeval limit{2L * default_timeout_seconds, 0};
     for (const int direction : {SO_RCVTIMEO, SO_SNDTIMEO})
         setsockopt(connection, SOL_SOCKET, direction, &limit, sizeof limit);
     ucred agent{};
