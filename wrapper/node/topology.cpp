@@ -9,6 +9,7 @@
 
 #include "common/error.hpp"
 #include "common/paths.hpp"
+#include "node/answer_cache.hpp"
 #include "node/hwloc_objects.hpp"
 #include "node/topology_sysfs.hpp"
 
@@ -89,32 +90,22 @@ Hwloc discover(const fs::path& root) {
 
 // What changes whenever the node's CPUs or memory domains may have.
 std::string hardware_stamp() {
-    std::string stamp;
+    Strings parts{HPCRUN_VERSION};
     for (const char* file :
          {"/proc/sys/kernel/random/boot_id", "/sys/devices/system/cpu/online", "/sys/devices/system/node/online"}) {
-        stamp += try_read_file(file).value_or("");
+        parts.emplace_back(trim(try_read_file(file).value_or("")));
     }
-    return stamp + "hpcrun " HPCRUN_VERSION "\n";
+    return join(parts, " ");
 }
 
-Topology discover_once(const fs::path& cache) {
-    const std::string stamp = hardware_stamp();
-    if (const auto saved = try_read_file(cache, xml_size_limit); saved && saved->starts_with(stamp + "<")) {
-        auto topology = parse_xml(saved->substr(stamp.size()), HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
-        if (topology) return *std::move(topology);
-    }
+Answer discover_as_xml() {
     const Hwloc hwloc = discover("/");
     char* xml = nullptr;
     int size = 0;
-    if (hwloc_topology_export_xmlbuffer(hwloc.get(), &xml, &size, 0) == 0) {
-        try {
-            write_file_atomically(cache, stamp + xml);
-        } catch (const Error&) {
-            // The next launch discovers it again.
-        }
-        hwloc_free_xmlbuffer(hwloc.get(), xml);
-    }
-    return read_hwloc_objects(hwloc.get());
+    if (hwloc_topology_export_xmlbuffer(hwloc.get(), &xml, &size, 0) != 0) return {};
+    Answer answer{xml, std::chrono::hours(24)};
+    hwloc_free_xmlbuffer(hwloc.get(), xml);
+    return answer;
 }
 
 // Discovery reads some twenty files for each CPU, which only on a small node is quicker than keeping the answer.
@@ -135,8 +126,12 @@ Topology load_cpus(const TopologySource& source) {
     const char* file = std::getenv("HWLOC_XMLFILE");
     auto text = file != nullptr ? try_read_file(file, xml_size_limit) : std::nullopt;
     if (auto topology = text ? parse_xml(*std::move(text)) : std::nullopt) return *std::move(topology);
-    const fs::path cache = source.cache.empty() ? usual_cache() : source.cache;
-    return cache.empty() ? read_hwloc_objects(discover("/").get()) : discover_once(cache);
+    if (const fs::path cache = source.cache.empty() ? usual_cache() : source.cache; !cache.empty()) {
+        std::string xml = cached_answer(cache, hardware_stamp(), Seconds(0), discover_as_xml);
+        if (auto topology = parse_xml(std::move(xml), HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED))
+            return *std::move(topology);
+    }
+    return read_hwloc_objects(discover("/").get());
 }
 
 }  // namespace

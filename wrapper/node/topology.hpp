@@ -37,7 +37,7 @@ struct Topology {
 struct TopologySource {
     fs::path root = "/";  // or a snapshot, which may hold no CPUs: then there are no cores
     fs::path xml;         // goes over `root`
-    fs::path cache;       // keeps the live node's CPUs until it reboots; by default a file of this user's on the node
+    fs::path cache;       // keeps the live node's CPUs between steps; by default a file of this user's on the node
 };
 
 // The live node is given whole, whatever the caller's mask and cgroup; HWLOC_XMLFILE stands in for it when set.

@@ -1,11 +1,10 @@
 #include "node/topology_sysfs.hpp"
 
-#include <glob.h>
-
 #include <algorithm>
 #include <array>
 
 #include "common/error.hpp"
+#include "node/glob.hpp"
 
 namespace hpcrun {
 namespace {
@@ -66,20 +65,14 @@ void save_topology(const fs::path& snapshot) {
     for (const GpuDriver& driver : gpu_drivers) {
         patterns.push_back(std::string("/sys/bus/pci/drivers/") + driver.name + "/*:*/{local_cpulist,numa_node}");
     }
-    Strings files;
     for (const std::string& pattern : patterns) {
-        glob_t found{};
-        if (glob(pattern.c_str(), GLOB_BRACE, nullptr, &found) == 0) {
-            files.insert(files.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
+        for (const fs::path& file : files_matching(pattern)) {
+            const auto contents = try_read_file(file);
+            if (!contents) continue;
+            const fs::path copy = snapshot / file.relative_path();
+            fs::create_directories(copy.parent_path());
+            write_file_atomically(copy, *contents, 0644);
         }
-        globfree(&found);
-    }
-    for (const fs::path file : files) {
-        const auto contents = try_read_file(file);
-        if (!contents) continue;
-        const fs::path copy = snapshot / file.relative_path();
-        fs::create_directories(copy.parent_path());
-        write_file_atomically(copy, *contents, 0644);
     }
 }
 

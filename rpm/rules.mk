@@ -1,0 +1,23 @@
+# What a package needs beside the programs, and `make rpm`. RPMFLAGS go to rpmbuild, as in RPMFLAGS="--without slurm".
+PRODUCT += $(SHARE)/hpcrun.toml $(SHARE)/plugstack.conf $(BUILD)/share/bash-completion/completions/hpcrun
+
+$(BUILD)/share/bash-completion/completions/hpcrun: conf/completion.bash
+	@install -D -m 644 $< $@
+
+# Checked on every run, because `make install` may be given another PREFIX than `make` was.
+.PHONY: rpm any-prefix
+$(SHARE)/plugstack.conf: conf/plugstack.conf.in any-prefix
+	@mkdir -p $(@D) && text=$$(sed 's|@PREFIX@|$(PREFIX)|' $<) && \
+	    { [ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" >$@; }
+
+RPM_TOP ?= $(abspath $(BUILD))/rpm
+SOURCE_FILES := .clang-format .clang-tidy LICENSE Makefile README.md conf docs packages rpm scripts spank tests wrapper
+
+# Where the system's packages are not RPMs, rpmbuild cannot see that the build's needs are met.
+rpm:
+	@mkdir -p $(RPM_TOP)/SOURCES
+	@tar --create --gzip --file $(RPM_TOP)/SOURCES/hpcrun-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
+	    --mode=go-w --transform 's|^|hpcrun-$(VERSION)/|S' $(wildcard $(SOURCE_FILES) demo examples)
+	@env -u MAKEFLAGS -u MAKELEVEL -u BUILD -u SANITIZE rpmbuild -ba --define '_topdir $(RPM_TOP)' \
+	    $(if $(wildcard /etc/debian_version),--nodeps) $(if $(SLURM_PREFIX),--define 'slurm_prefix $(SLURM_PREFIX)') \
+	    $(RPMFLAGS) rpm/hpcrun.spec
