@@ -1,0 +1,69 @@
+// Shows where ranks and their OpenMP threads may run, and does work whose speed depends on that.
+//   masks [show]      a line a rank: local rank, host, its mask, then each thread's mask
+//   masks work STEPS  a fixed amount of arithmetic, shared among all threads of all ranks; prints the seconds
+#include <mpi.h>
+#include <omp.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <string>
+#include <vector>
+
+namespace {
+
+std::string mask_in(const std::string& status_file) {
+    std::ifstream status(status_file);
+    std::string word;
+    while (status >> word && word != "Cpus_allowed_list:") continue;
+    status >> word;
+    return word;
+}
+
+void show() {
+    MPI_Comm node = MPI_COMM_NULL;
+    int local_rank = 0;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_rank(node, &local_rank);
+    std::array<char, 256> host{};
+    gethostname(host.data(), host.size() - 1);
+    std::string line = "rank " + std::to_string(local_rank) + " " + host.data() + " " + mask_in("/proc/self/status");
+    std::vector<std::string> threads(omp_get_max_threads());
+#pragma omp parallel
+    threads[omp_get_thread_num()] = mask_in("/proc/thread-self/status");
+    for (const std::string& mask : threads) line += " " + mask;
+    std::puts(line.c_str());
+}
+
+void work(long steps) {
+    constexpr long step_size = 4'000'000;
+    int rank = 0, ranks = 1;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double start = MPI_Wtime();
+    double sum = 0;
+    for (long step = 0; step < steps; ++step) {
+        double part = 0;
+#pragma omp parallel for reduction(+ : part)
+        for (long index = rank; index < step_size; index += ranks)
+            part = part * 0.999 + 1.0 / static_cast<double>(index + 1);
+        MPI_Allreduce(&part, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    }
+    if (rank == 0 && sum > 0) std::printf("%.6f\n", MPI_Wtime() - start);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    int provided = 0;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+    if (argc > 2 && std::string(argv[1]) == "work") {
+        work(std::atol(argv[2]));
+    } else {
+        show();
+    }
+    return MPI_Finalize();
+}
