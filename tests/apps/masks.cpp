@@ -1,5 +1,5 @@
 // Shows where ranks and their OpenMP threads may run, and does work whose speed depends on that.
-//   masks [show]      a line a rank: local rank, host, its mask, then each thread's mask
+//   masks [show]      a line a rank: local rank, host, then each thread's mask
 //   masks work STEPS  a fixed amount of arithmetic, shared among all threads of all ranks; prints the seconds
 #include <mpi.h>
 #include <omp.h>
@@ -14,8 +14,8 @@
 
 namespace {
 
-std::string mask_in(const std::string& status_file) {
-    std::ifstream status(status_file);
+std::string own_mask() {
+    std::ifstream status("/proc/thread-self/status");
     std::string word;
     while (status >> word && word != "Cpus_allowed_list:") continue;
     status >> word;
@@ -29,10 +29,10 @@ void show() {
     MPI_Comm_rank(node, &local_rank);
     std::array<char, 256> host{};
     gethostname(host.data(), host.size() - 1);
-    std::string line = "rank " + std::to_string(local_rank) + " " + host.data() + " " + mask_in("/proc/self/status");
+    std::string line = "rank " + std::to_string(local_rank) + " " + host.data();
     std::vector<std::string> threads(omp_get_max_threads());
 #pragma omp parallel
-    threads[omp_get_thread_num()] = mask_in("/proc/thread-self/status");
+    threads[omp_get_thread_num()] = own_mask();
     for (const std::string& mask : threads) line += " " + mask;
     std::puts(line.c_str());
 }

@@ -28,8 +28,8 @@ std::optional<fs::path> find_slurm_conf(const fs::path& scontrol, const Environm
     return std::nullopt;
 }
 
-// From `scontrol show config`, or from slurm.conf itself; the last of a key counts.
-std::string slurm_setting(const std::string& text, std::string_view key) {
+// From the KEY = VALUE lines of `scontrol show config`, which unlike slurm.conf also give the defaults.
+std::string reported_value(const std::string& text, std::string_view key) {
     std::string value;
     for (const std::string& line : split(text, "\n")) {
         const Strings parts = split(line.substr(0, line.find('#')), "=");
@@ -156,14 +156,14 @@ Diagnoses check_slurm(const Environment& environment) {
     const std::string settings = running.succeeded() ? running.output : try_read_file(*conf).value_or("");
     Diagnoses diagnoses{
         {"slurm", Health::ok,
-         "release " + release + " here, and " + slurm_setting(settings, "SLURM_VERSION") + " on the controller"}};
+         "release " + release + " here, and " + reported_value(settings, "SLURM_VERSION") + " on the controller"}};
     if (!running.succeeded()) {
         diagnoses[0] = {"slurm", Health::warning,
                         "`scontrol show config` " + running.ending() + ", so " + conf->native() + " was read",
                         "see whether slurmctld is up, with `scontrol ping`"};
     }
 
-    const std::string named = slurm_setting(settings, "PlugStackConfig");
+    const std::string named = reported_value(settings, "PlugStackConfig");
     const fs::path plugstack = conf->parent_path() / (named.empty() ? "plugstack.conf" : named);
     std::vector<PlugstackEntry> entries = read_plugstack(plugstack);
     std::erase_if(entries,
@@ -174,7 +174,7 @@ Diagnoses check_slurm(const Environment& environment) {
     if (!entries.empty()) {
         const fs::path plugin = trim(entries[0].plugin.native());
         diagnoses.push_back(
-            check_plugin(locate_plugin(plugin, slurm_setting(settings, "PluginDir")), release, environment));
+            check_plugin(locate_plugin(plugin, reported_value(settings, "PluginDir")), release, environment));
         if (diagnoses.back().health != Health::failed) {
             diagnoses.back() = failure_to_load(environment).value_or(diagnoses.back());
         }
