@@ -71,7 +71,7 @@ main_job_runs() {
     done
     output=$(nm --dynamic usr/bin/hpcrun)
     contains "$output" __stack_chk_fail
-    contains "$output" printf_chk
+    ! grep -q FORTIFY_SOURCE "$REPO/Makefile" || contains "$output" printf_chk
     [[ -s usr/share/licenses/hpcrun/LICENSE || -n $(ls usr/share/licenses/hpcrun-*/LICENSE) ]]
 }
 
@@ -105,7 +105,7 @@ main_job_runs() {
     as root sh -ec 'echo "max-hops = 5" >>/etc/hpcrun/hpcrun.toml
         sed -i "s/^optional.*/& timeout=60/" /etc/hpcrun/plugstack.conf
         echo "# edited in place" >>/usr/share/hpcrun/recipes/openmpi.toml
-        printf "%s\n" "[[recipe]]" "reason = \"the site says so\"" "set = { SITE_VARIABLE = \"1\" }" >/etc/hpcrun/recipes/site.toml'
+        printf "%s\n" "[[recipe]]" "why = \"the site says so\"" "set = { SITE_VARIABLE = \"1\" }" >/etc/hpcrun/recipes/site.toml'
     build_packages 2
     lab_rpm --upgrade "$LAB"/build2/*/hpcrun-{,slurm-}[0-9]*.rpm
     [[ $(lab_rpm -q --qf '%{release}' hpcrun) == 2* ]]

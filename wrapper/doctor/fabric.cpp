@@ -49,13 +49,10 @@ Diagnosis check_locked_memory(bool has_rdma) {
         "the hard limit is " +
         (limit.rlim_max == RLIM_INFINITY ? "unlimited" : std::to_string(limit.rlim_max >> 10U) + " KiB");
     if (!has_rdma) return {"memlock", Health::skipped, finding + "; only RDMA needs it"};
-    Plan plan;
-    const bool suffices = check_memlock(plan);
-    if (suffices && plan.notices.empty())
-        return {"memlock", Health::ok, finding + "; `srun hpcrun doctor` shows a job's"};
-    const std::string text = suffices ? plan.notices[0] : plan.stop;
+    const auto [text, is_fatal] = find_memlock_fault();
+    if (text.empty()) return {"memlock", Health::ok, finding + "; `srun hpcrun doctor` shows a job's"};
     const std::size_t cure = text.find(". ");
-    return {"memlock", suffices ? Health::warning : Health::failed, text.substr(0, cure), text.substr(cure + 2)};
+    return {"memlock", is_fatal ? Health::failed : Health::warning, text.substr(0, cure), text.substr(cure + 2)};
 }
 
 Diagnosis check_libraries(Planner& planner, const MpiLibrary& mpi, const Environment& environment) {

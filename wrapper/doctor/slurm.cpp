@@ -63,7 +63,7 @@ std::optional<fs::path> open_to_others(const fs::path& file) {
 }
 
 bool is_known_argument(std::string_view argument) {
-    if (argument.starts_with("timeout=")) return parse_number<double>(argument.substr(8)).value_or(0) > 0;
+    if (argument.starts_with("timeout=")) return parse_number<int>(argument.substr(8)).value_or(0) > 0;
     return argument.starts_with("default=");
 }
 
