@@ -2,6 +2,7 @@
 #   --without slurm              leaves out hpcrun-slurm
 #   --define "slurm_prefix DIR"  builds the plugin for a Slurm that is not installed from packages
 %bcond_without slurm
+%global _buildshell /bin/bash
 
 %{!?build_number: %global build_number 1}
 %global main_release %{build_number}%{?dist}
@@ -84,7 +85,9 @@ rm %{buildroot}%{_mandir}/man8/spank_fabric_auto.8
 %endif
 %if ! 0%{?rhel}%{?fedora}
 # Debian's rpm neither splits off debug information nor strips it.
-strip --strip-unneeded %{buildroot}{%{_bindir},%{private_libdir},%{_libexecdir}/%{name}}/*
+for file in %{buildroot}{%{_bindir},%{private_libdir},%{_libexecdir}/%{name}}/*; do
+    [ "$(head -c 2 "$file")" = '#!' ] || strip --strip-unneeded "$file"
+done
 %endif
 
 %files

@@ -34,3 +34,5 @@ function print_options(    lines, count, at, line, listing, gap, head, names, va
 
 $0 == "@OPTIONS@" { print_options(); next }
 { sub(/@VERSION@/, version); print }
+# Options and paths must not be hyphenated or stretched.
+/^\.TH / { print ".nh\n.ad l" }

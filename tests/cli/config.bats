@@ -12,7 +12,7 @@ understood() {
     printf '%b' "$1" >"$FILE"
     # shellcheck disable=SC2016
     holds "$("$HPCRUN" doctor --config "$FILE" --format json)" \
-        '.checks[] | select(.check == "configuration") | .finding | sub(" ?config=[^ ]*"; "") == $want' --arg want "$2"
+        '.checks[] | select(.check == "configuration") | .finding | sub("config=[^ ]* ?"; "") | rtrimstr(" ") == $want' --arg want "$2"
 }
 
 # refused PART...: $FILE fails a command with one line that holds each part.

@@ -23,13 +23,14 @@ completions() {
 }
 
 @test "every command has a page with each of its options" {
-    local command text option
+    local command text option main
+    main=$(page 1 hpcrun)
     (($(wc -w <<<"$COMMANDS") == $(find "$BUILD/share/man/man1" -name 'hpcrun-*' | wc -l)))
     for command in '' $COMMANDS; do
-        contains "$(page 1 hpcrun)" "hpcrun${command:+-$command}"
-        text=$(page 1 "hpcrun${command:+-$command}")
+        contains "$main" "hpcrun${command:+-$command}"
+        text=$(page 1 "hpcrun${command:+-$command}" | sed -n '/^OPTIONS/,/^[A-Z]/p')
         for option in $("$HPCRUN" ${command:+"$command"} --help | awk '/^  -/ { gsub(",", " ", $1); print $1 }'); do
-            contains "$(sed -n '/^OPTIONS/,/^[A-Z]/p' <<<"$text")" " $option"
+            contains "$text" " $option"
         done
     done
     contains "$(page 8 spank_fabric_auto)" "--fabric-auto=off"

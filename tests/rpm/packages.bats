@@ -63,6 +63,7 @@ main_job_runs() {
     cd "$BATS_TEST_TMPDIR"
     for package in "${FIRST[@]}"; do rpm2archive - <"$package" | tar -xz; done
     for file in usr/{bin,lib/hpcrun,libexec/hpcrun}/*; do
+        [[ $(head -c 2 "$file") != '#!' ]] || continue
         output=$(readelf --wide --file-header --segments --dynamic "$file")
         contains "$output" BIND_NOW
         contains "$output" GNU_RELRO
