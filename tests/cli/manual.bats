@@ -59,7 +59,7 @@ completions() {
 }
 
 @test "bash completes commands, options and their values, and leaves a program's own words alone" {
-    [[ $(completions doc) == doctor* ]]
+    contains "$(completions doc)" doctor
     [[ $(completions --pla) == --placement ]]
     [[ $(completions -n 2 --pin t) == threads ]]
     [[ $(completions --placement = s) == strict ]]

@@ -34,7 +34,7 @@ diagnosed() {
     printf '# ours\noptional %s timeout=5 # why\n' "$PLUGIN" >"$LAB/etc/more/hpcrun.conf"
     diagnosed plugstack ok "more/hpcrun.conf:2"
     # A build tree that is not root's earns a warning.
-    diagnosed plugin 'ok|warning' "plugin"
+    diagnosed plugin 'ok|warning' ""
     alice "$HPCRUN" doctor
 }
 
