@@ -58,3 +58,16 @@ counting() {
     sleep 0.05 # the kernel keeps a reading for 10 ms
     echo "status=$status packets=$(($(<"$counter") - before))"
 }
+
+# vlan INTERFACE ADDRESS
+vlan() {
+    ip -batch - <<<"link add link $1 name $1.7 type vlan id 7
+        address add $2 dev $1.7
+        link set $1.7 up"
+}
+
+# site_file [LINE...]: the site's settings, with time limits that suit an emulator.
+site_file() {
+    mkdir -p /etc/hpcrun
+    printf '%s\n' 'check-timeout = 120' "$@" >/etc/hpcrun/hpcrun.toml
+}
