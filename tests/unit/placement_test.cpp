@@ -156,6 +156,17 @@ TEST_CASE("fabrics that cannot talk are split, unless the job runs over TCP") {
     CHECK(judge_placement(nodes, three_levels, {.over_tcp = true}).verdict <= Verdict::far);
 }
 
+TEST_CASE("a node with two addresses takes the one that its peers can reach") {
+    std::vector<NodeFacts> nodes = cluster("", {{}, {}});
+    add_fabric(
+        nodes[0],
+        {.kind = "roce", .ports = {{.gid = "10.0.0.1", .roce_version = 2}}, .subnets = {"10.0.0.0/8", "fd00::/64"}});
+    add_fabric(nodes[1], {.kind = "roce", .ports = {{.gid = "fd00::2", .roce_version = 2}}, .subnets = {"fd00::/64"}});
+    const Placement placement = judge(parse_node_facts(to_text(nodes[0]) + to_text(nodes[1])));
+    CHECK(placement.verdict == Verdict::unknown);
+    CHECK(placement.shared_subnets == "fd00::/64");
+}
+
 TEST_CASE("nodes whose ports are down are the odd ones, even when they are more") {
     std::vector<NodeFacts> nodes = on_premises(3);
     for (const int node : {0, 1}) add_fabric(nodes[node], {.rdma_down = true});

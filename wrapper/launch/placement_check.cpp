@@ -112,7 +112,8 @@ PlacementDecision enforce_placement(const StepToJudge& step, const Settings& set
     const bool objects = step.is_mpi && refuses(policy, placement.verdict);
     PlacementDecision decision{{verdict_name(placement.verdict), explain_in_brief(placement)},
                                objects && !settings.on(Key::observe),
-                               explain_to_job(placement, objects || !checked)};
+                               explain_to_job(placement, objects || !checked),
+                               placement.shared_subnets};
     if (decision.refuse) {
         decision.message +=
             fmt::format("Refused before any rank started, as placement={}; placement=warn lets it run.\n", policy);

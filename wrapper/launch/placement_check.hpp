@@ -26,7 +26,8 @@ struct StepToJudge {
 struct PlacementDecision {
     PlacementSummary summary;
     bool refuse = false;
-    std::string message;  // for the user; empty when all is well
+    std::string message;         // for the user; empty when all is well
+    std::string shared_subnets;  // for each node's Request
 };
 
 // Never throws: a check that fails gives `unknown`. With on-refusal=requeue a refused batch job is requeued here:

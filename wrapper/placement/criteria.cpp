@@ -80,9 +80,12 @@ void add_fabric_criteria(std::vector<Criterion>& criteria, const std::vector<Nod
         [&](const NodeFacts& node) { return rdma && node.rdma_down ? "none (the port is down)" : node.kind; });
     add(criteria, {"roce", "RoCE version", Effect::split, "Enable RoCE v2 on every node's fabric port."}, nodes,
         std::mem_fn(&NodeFacts::roce_version));
-    add(criteria,
-        {"ip", "RoCE address family", Effect::split, "Give every node's fabric port an address of one IP family."},
-        nodes, std::mem_fn(&NodeFacts::ip_family));
+    // Nodes that have a subnet in common will use it, whichever address each would choose alone.
+    if (shared_subnets(nodes).empty()) {
+        add(criteria,
+            {"ip", "RoCE address family", Effect::split, "Give every node's fabric port an address of one IP family."},
+            nodes, std::mem_fn(&NodeFacts::ip_family));
+    }
     const bool azure = any([](const NodeFacts& node) { return node.cloud.provider == "azure"; });
     add(criteria,
         {"pkey", "InfiniBand pkey", Effect::split,

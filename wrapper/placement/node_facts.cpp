@@ -35,6 +35,7 @@ void set_field(NodeFacts& node, std::string_view name, std::string_view value) {
         if (name == known) node.*member = value;
     }
     if (name.starts_with(place_prefix)) node.cloud.place[std::string(name.substr(place_prefix.size()))] = value;
+    if (name == "subnet") node.subnets.emplace_back(value);
     if (name == "down") node.rdma_down = true;
     if (name == "ports") node.ports = parse_number<int>(value).value_or(0);
     if (name == "gigabits") node.slowest_gigabits = parse_number<double>(value).value_or(0);
@@ -58,6 +59,7 @@ std::string_view take_until(std::string_view& text, char separator) {
 void add_fabric(NodeFacts& node, const Fabric& fabric) {
     node.kind = fabric.kind;
     node.rdma_down = fabric.rdma_down;
+    node.subnets = fabric.subnets;
     node.ports = static_cast<int>(fabric.ports.size());
     if (fabric.rdma_down) node.problems.push_back("no RDMA port is usable: " + join(fabric.left_out, "; "));
     for (const ChosenPort& port : fabric.ports) {
@@ -79,6 +81,13 @@ void add_fabric(NodeFacts& node, const Fabric& fabric) {
     if (std::all_of(fabric.ports.begin(), fabric.ports.end(), like_first)) node.partition_key = key_of(first);
 }
 
+std::string shared_subnets(const std::vector<NodeFacts>& nodes) {
+    std::vector<Strings> of_nodes;
+    of_nodes.reserve(nodes.size());
+    for (const NodeFacts& node : nodes) of_nodes.push_back(node.subnets);
+    return find_shared_subnets(of_nodes);
+}
+
 std::string to_text(const NodeFacts& node) {
     std::string text;
     const auto add = [&](std::string_view name, const std::string& value) {
@@ -88,6 +97,7 @@ std::string to_text(const NodeFacts& node) {
         text += fmt::format("{}{}\t{}\t{}\n", line_marker, printable(node.host), name, shown);
     };
     for (const auto& [name, member] : text_fields) add(name, node.*member);
+    for (const std::string& subnet : node.subnets) add("subnet", subnet);
     if (node.rdma_down) add("down", "yes");
     if (node.ports > 0) add("ports", std::to_string(node.ports));
     if (node.slowest_gigabits > 0) add("gigabits", fmt::format("{}", node.slowest_gigabits));

@@ -13,6 +13,7 @@ struct NodeFacts {
     std::string fabric;  // in words: "roce mlx5_2:1 (GID 3)"
     bool rdma_down = false;
     std::string roce_version, ip_family;  // "v2" and "IPv4"; empty on other fabrics
+    Strings subnets;                      // of its RoCE addresses
     std::string partition_key;            // "0x000b", if the ports are confined to one InfiniBand partition
     int ports = 0;
     std::string slowest_port;
@@ -25,6 +26,9 @@ struct NodeFacts {
 
 // Fills in what `fabric` tells of the node. `node.cloud` must be set.
 void add_fabric(NodeFacts& node, const Fabric& fabric);
+
+// The subnets on which the nodes should agree, as Request::shared_subnets wants them.
+std::string shared_subnets(const std::vector<NodeFacts>& nodes);
 
 // Short lines that each name their node, since a launcher may shuffle lines and cuts long ones.
 std::string to_text(const NodeFacts& node);

@@ -216,7 +216,7 @@ Placement judge_placement(const Nodes& nodes, std::string_view topology, const P
     std::vector<Criterion> criteria = criteria_of(nodes, switches);
     if (rules.over_tcp || runs_over_tcp(nodes)) soften_for_tcp(criteria);
 
-    Placement placement{.hops = switches.hops};
+    Placement placement{.hops = switches.hops, .shared_subnets = shared_subnets(nodes)};
     add_remarks(placement, nodes);
     Criteria decisive = differing(criteria, Effect::split);
     if (decisive.empty()) decisive = differing(criteria, Effect::far);

@@ -40,6 +40,7 @@ struct Placement {
     Strings advice;
     Strings switch_order;  // all hosts, so that neighbours share a switch
     bool order_helps = false;
+    std::string shared_subnets;
 
     void explain_silence(const std::string& failure) {
         if (!failure.empty() && !silent.empty()) notes.push_back({failure, silent});

@@ -1,6 +1,5 @@
 #include "probe/agent.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -86,12 +85,15 @@ Measurement measure_inside(const AgentSetup& setup, bool across_sockets) {
 
 }  // namespace
 
-void serve_probe(const std::string& contact, const AgentSetup& setup) {
+void serve_probe(const std::string& contact, AgentSetup setup,
+                 const std::function<void(AgentSetup&, const std::string&)>& plan) {
     const FileDescriptor socket = reach_coordinator(contact, setup.environment);
     const ProbeNode& node = setup.node;
-    send_line(socket.get(), fmt::format("{} {} {} {} {} {}", value_of(setup.environment, probe_token_variable),
-                                        node.rank, setup.launched, node.kind, node.library, node.host));
+    send_line(socket.get(),
+              fmt::format("{} {} {} {} {} {} {}", value_of(setup.environment, probe_token_variable), node.rank,
+                          setup.launched, node.kind, node.library, node.host, join(node.subnets, " ")));
     while (const auto line = receive_line(socket.get())) {
+        if (const auto subnets = after_word(*line, "plan")) plan(setup, *subnets);
         // Anything else was meant for a link program that has ended.
         const auto task = after_word(*line, "measure");
         if (!task) continue;

@@ -16,6 +16,8 @@ struct AgentSetup {
 };
 
 // `contact` is Coordinator::contact(). Returns when the coordinator hangs up. Throws Error if it cannot be reached.
-void serve_probe(const std::string& contact, const AgentSetup& setup);
+// `plan` completes the setup once the subnets that the nodes share are known.
+void serve_probe(const std::string& contact, AgentSetup setup,
+                 const std::function<void(AgentSetup&, const std::string&)>& plan);
 
 }  // namespace hpcrun

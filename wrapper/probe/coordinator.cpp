@@ -6,13 +6,14 @@
 
 #include <array>
 
+#include "plan/plan.hpp"
 #include "probe/channel.hpp"
 
 namespace hpcrun {
 namespace {
 
 constexpr int look_at_launcher_ms = 50;
-constexpr Seconds time_to_report{5};
+constexpr Seconds time_to_plan_and_report{25};
 
 // Takes as long wherever the two differ.
 bool same_secret(std::string_view given, std::string_view secret) {
@@ -54,9 +55,9 @@ Strings Coordinator::read_lines(Agent& agent) {
 
 bool Coordinator::introduce(Agent& agent, const std::string& line) {
     const Strings words = split(line, " ");
-    if (words.size() != 6 || !same_secret(words[0], token_)) return false;
+    if (words.size() < 6 || !same_secret(words[0], token_)) return false;
     agent.node = {printable(words[5]), printable(words[3]), printable(words[4]),
-                  parse_number<int>(words[1]).value_or(0)};
+                  parse_number<int>(words[1]).value_or(0), Strings(words.begin() + 6, words.end())};
     launched_ = parse_number<std::size_t>(words[2]).value_or(1);
     return true;
 }
@@ -82,6 +83,11 @@ void Coordinator::admit(Clock::time_point deadline, const std::function<bool()>&
     }
     listener_.close();
     std::sort(agents_.begin(), agents_.end(), [](const Agent& a, const Agent& b) { return a.node.rank < b.node.rank; });
+    std::vector<Strings> subnets;
+    subnets.reserve(agents_.size());
+    for (const Agent& agent : agents_) subnets.push_back(agent.node.subnets);
+    const std::string plan = "plan " + find_shared_subnets(subnets);
+    for (const Agent& agent : agents_) send_line(agent.socket.get(), plan);
 }
 
 std::vector<ProbeNode> Coordinator::nodes() const {
@@ -110,7 +116,7 @@ void Coordinator::finish(Agent& agent, Measurement result) {
 }
 
 void Coordinator::await_results() {
-    const Clock::time_point deadline = after(measurement_time_limit + time_to_report);
+    const Clock::time_point deadline = after(measurement_time_limit + time_to_plan_and_report);
     for (;;) {
         std::vector<pollfd> waiting;
         std::vector<Agent*> busy;

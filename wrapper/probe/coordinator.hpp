@@ -1,7 +1,8 @@
 // The probe's centre: the nodes' agents connect to it, and it tells them what to measure.
 //
 //   coordinator: hpcrun-probe RUN              so that an agent gives the token to nobody else
-//   agent:       TOKEN RANK COUNT KIND LIBRARY HOST
+//   agent:       TOKEN RANK COUNT KIND LIBRARY HOST [SUBNET...]
+//   coordinator: plan SUBNETS                  those that the nodes share
 //   coordinator: measure lead|follow|within-socket|between-sockets
 //   both:        peer TEXT                     passed on to the partner
 //   agent:       measured ... | failed ...
@@ -16,6 +17,7 @@ namespace hpcrun {
 struct ProbeNode {
     std::string host, kind, library;
     int rank = 0;
+    Strings subnets;
 };
 
 class Coordinator {

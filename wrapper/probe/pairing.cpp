@@ -8,7 +8,7 @@ namespace {
 // A link at half width or a generation behind has at most 0.6 of the bandwidth. Each switch adds to the latency,
 // so that is given more room.
 constexpr double least_bandwidth_share = 0.7;
-constexpr double most_latency_factor = 2, latency_allowance = 2e-6;
+constexpr double most_latency_factor = 3;
 
 Pair ordered(int a, int b) {
     return {std::min(a, b), std::max(a, b)};
@@ -27,7 +27,7 @@ void keep_better(Measurement& kept, const Measurement& other) {
 
 bool is_good(const Measurement& link, const Findings& findings) {
     return link.failure.empty() && link.bandwidth() >= least_bandwidth_share * findings.bandwidth &&
-           link.latency_seconds <= most_latency_factor * findings.latency_seconds + latency_allowance;
+           link.latency_seconds <= most_latency_factor * findings.latency_seconds;
 }
 
 }  // namespace

@@ -92,16 +92,17 @@ class LibfabricTransport final : public Transport {
         });
     }
 
-    void progress() override {
+    bool progress() override {
         fi_cq_entry done{};
         const ssize_t count = fi_cq_read(completions_.object, &done, 1);
-        if (count == -FI_EAGAIN) return;
+        if (count == -FI_EAGAIN) return false;
         if (fi_cq_err_entry error{}; count == -FI_EAVAIL && fi_cq_readerr(completions_.object, &error, 0) > 0) {
             check(-error.err, "deliver a message");
         }
         check(count, "deliver a message");
         idle_contexts_.push_back(done.op_context);
         --pending_;
+        return true;
     }
 
   private:

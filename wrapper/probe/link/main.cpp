@@ -8,6 +8,7 @@
 #include <array>
 #include <cstring>
 #include <iostream>
+#include <thread>
 
 #include "common/error.hpp"
 #include "probe/channel.hpp"
@@ -18,15 +19,16 @@ namespace hpcrun {
 namespace {
 
 constexpr std::size_t page_size = 4096, first_message_size = 64 << 10, full_message_size = 1 << 20;
-constexpr Seconds latency_time{0.1}, batch_time{0.025}, bandwidth_time{0.15};
-constexpr std::size_t most_round_trips = 100'000, least_round_trips = 20, least_batches = 3;
-constexpr Seconds spin_before_yielding{30e-6}, between_looks_at_partner{0.1};
+constexpr Seconds latency_time{0.1}, longest_latency_time{0.3}, batch_time{0.025}, bandwidth_time{0.15};
+constexpr std::size_t most_round_trips = 100'000, enough_round_trips = 2000, least_round_trips = 10, least_batches = 3;
+constexpr Seconds spin_time{500e-6}, nap_time{1e-6};
 
 enum class Action : std::uint8_t { echo, receive, send, stop };
 
 // Also the small message whose latency is measured.
 struct Order {
     Action action = Action::echo;
+    bool yielding = false;  // how both ends are to wait
     std::uint16_t count = 0;
     std::uint32_t size = 0;
 };
@@ -49,7 +51,7 @@ class LinkEnd {
     }
 
     Measurement lead() {
-        const Measurement result{latency(), bandwidth(Action::receive), bandwidth(Action::send)};
+        const Measurement result{best_latency(), bandwidth(Action::receive), bandwidth(Action::send)};
         send_order({Action::stop});
         return result;
     }
@@ -66,24 +68,25 @@ class LinkEnd {
         send_line(STDIN_FILENO, "peer done");
         while (!partner_has_spoken()) {
             transport_->progress();
-            sched_yield();
+            std::this_thread::sleep_for(nap_time);
         }
         receive_line(STDIN_FILENO);
     }
 
   private:
-    // Spins like an MPI rank, but gives way in a long wait in case the other end needs this CPU.
+    // Spins like an MPI rank, and naps only in a long lull; or else yields all the time.
     void wait_until_at_most(int messages) {
-        Clock::time_point yield_from, next_look;
-        for (unsigned turn = 1; transport_->pending() > messages; ++turn) {
-            transport_->progress();
-            if (turn % 16 != 0) continue;
-            if (turn == 16) yield_from = after(spin_before_yielding), next_look = after(between_looks_at_partner);
-            const Clock::time_point now = Clock::now();
-            if (now > yield_from) sched_yield();
-            if (now < next_look) continue;
-            next_look = after(between_looks_at_partner);
+        constexpr unsigned turns_between_clock_reads = 32;
+        Clock::time_point nap_at;
+        for (unsigned idle = 0; transport_->pending() > messages;) {
+            idle = transport_->progress() ? 0 : idle + 1;
+            if (idle > 0 && yielding_) sched_yield();
+            if (idle == 0 || idle % turns_between_clock_reads != 0) continue;
+            if (idle == turns_between_clock_reads) nap_at = after(spin_time);
+            if (Clock::now() < nap_at) continue;
             if (partner_has_failed()) throw Error("the other end gave up");
+            std::this_thread::sleep_for(nap_time);
+            idle = 0;
         }
     }
 
@@ -94,7 +97,8 @@ class LinkEnd {
         return count == 0 || (count == std::ssize(done) && said != done);
     }
 
-    void send_order(const Order& order) {
+    void send_order(Order order) {
+        order.yielding = yielding_;
         std::memcpy(memory_.data(), &order, sizeof order);
         transport_->start_send(memory_.first(sizeof order));
         wait_until_at_most(0);
@@ -105,6 +109,7 @@ class LinkEnd {
         transport_->start_receive(memory_.first(sizeof order));
         wait_until_at_most(0);
         std::memcpy(&order, memory_.data(), sizeof order);
+        yielding_ = order.yielding;
         return order;
     }
 
@@ -132,16 +137,29 @@ class LinkEnd {
         seconds_for({});  // makes the connection
         std::vector<double> trips;
         trips.reserve(most_round_trips);
-        const Clock::time_point end = after(latency_time);
-        while (trips.size() < least_round_trips || (trips.size() < most_round_trips && Clock::now() < end)) {
-            trips.push_back(seconds_for({}));
-        }
+        const Clock::time_point start = Clock::now();
+        const auto needs_more = [&] {
+            const Seconds allowed = trips.size() < enough_round_trips ? longest_latency_time : latency_time;
+            return trips.size() < least_round_trips || Clock::now() - start < allowed;
+        };
+        while (trips.size() < most_round_trips && needs_more()) trips.push_back(seconds_for({}));
         return median_of(std::move(trips)) / 2;
+    }
+
+    // Ends that share a CPU wait out each other's spinning, and must yield. Yielding from the start would not do:
+    // beside another program it gives away whole time slices.
+    double best_latency() {
+        const double spinning = latency();
+        if (spinning < spin_time.count() / 2) return spinning;
+        yielding_ = true;
+        const double yielding = latency();
+        yielding_ = yielding < spinning;
+        return std::min(spinning, yielding);
     }
 
     // Batches grow until one takes long enough to time. The first of all pays for registering memory.
     double bandwidth(Action action) {
-        Order batch{action, 1, first_message_size};
+        Order batch{.action = action, .count = 1, .size = first_message_size};
         seconds_for(batch);
         std::vector<double> rates;
         for (Seconds timed{0}; rates.size() < least_batches || timed < bandwidth_time;) {
@@ -163,6 +181,7 @@ class LinkEnd {
     alignas(page_size) std::array<char, page_size + full_message_size> storage_{};  // an order, then a message
     std::span<char> memory_{storage_};
     std::unique_ptr<Transport> transport_;
+    bool yielding_ = false;
 };
 
 }  // namespace

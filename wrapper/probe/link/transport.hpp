@@ -22,7 +22,8 @@ class Transport {
     virtual void start_send(std::span<char> bytes) = 0;
     virtual void start_receive(std::span<char> bytes) = 0;
 
-    virtual void progress() = 0;
+    // Whether anything happened.
+    virtual bool progress() = 0;
     int pending() const { return pending_; }
 
   protected:

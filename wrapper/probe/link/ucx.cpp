@@ -52,9 +52,10 @@ class UcxTransport final : public Transport {
         track(ucp_tag_recv_nbx(worker_.get(), bytes.data(), bytes.size(), tag_, ~ucp_tag_t{0}, &request));
     }
 
-    void progress() override {
-        ucp_worker_progress(worker_.get());
+    bool progress() override {
+        const unsigned events = ucp_worker_progress(worker_.get());
         check(failure_, "deliver a message");
+        return events > 0;
     }
 
   private:
