@@ -6,6 +6,7 @@
 #include "cli/command.hpp"
 #include "config/load.hpp"
 #include "record/store.hpp"
+#include "report/html.hpp"
 #include "report/job_list.hpp"
 #include "report/json.hpp"
 #include "report/units.hpp"
@@ -27,21 +28,26 @@ int run_report(const Arguments& arguments) {
 
     const JobRecord record = read(arguments.text("job"));
     const Report report = make_report(record, request);
+    const bool as_json = arguments.format == "json", as_page = arguments.format == "html";
     if (!arguments.has("compare")) {
-        std::cout << (arguments.format == "json" ? report_json(report) : render_text(report_document(report)));
+        std::cout << (as_json   ? report_json(report)
+                      : as_page ? report_html(report)
+                                : render_text(report_document(report)));
         return 0;
     }
     const JobRecord other_record = read(arguments.text("compare"));
     const Report other = make_report(other_record, request);
-    std::cout << (arguments.format == "json" ? comparison_json(report, other)
-                                             : render_text(comparison_document(report, other)));
+    const Document comparison = comparison_document(report, other);
+    std::cout << (as_json   ? comparison_json(report, other)
+                  : as_page ? document_html(comparison)
+                            : render_text(comparison));
     return 0;
 }
 
 const Registration registration({
     .name = "report",
     .summary = "say how a job communicated, whether it needs the fabric, and what would help",
-    .formats = {"text", "json"},
+    .formats = {"text", "json", "html"},
     .settings = {Key::record_dir, Key::config},
     .options = {{"job", "JOB", "a job's id or its record's folder; the latest job when left out"},
                 {"--step", "N", "give the details of this step, not of the largest ones"},

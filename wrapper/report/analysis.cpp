@@ -61,7 +61,7 @@ void add_extent(Analysis& job) {
         ended = std::max(ended, measures.started + measures.elapsed);
         for (const NodeRecord& node : measures.record->nodes) {
             hosts.insert(node.host);
-            if (!node.fabric_kind.empty() && node.fabric_kind != "tcp") rdma_hosts.insert(node.host);
+            if (on_rdma(node)) rdma_hosts.insert(node.host);
         }
     }
     job.elapsed = std::max(ended - job.started, 0.0);

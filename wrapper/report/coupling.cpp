@@ -1,6 +1,7 @@
 #include "report/coupling.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "report/thresholds.hpp"
 #include "report/units.hpp"
@@ -10,21 +11,22 @@ namespace hpcrun {
 namespace {
 
 bool has_foreign_traffic(const Measures& step) {
-    double mpi_bytes = step.point_to_point().bytes;
+    Volume explained = step.point_to_point();
+    const double rounds = 1 + std::log2(step.ranks);
     for (const auto& [role, totals] : step.roles) {
-        if (CallTraits{role}.is_collective()) mpi_bytes += totals.bytes;
+        if (CallTraits{role}.is_collective()) explained += {totals.count * rounds, totals.bytes};
     }
     // A gather to all delivers each rank's part to every node.
     for (const auto& [name, call] : step.record->calls) {
-        if (name.find("llgather") != std::string::npos) mpi_bytes += static_cast<double>(call.bytes) * step.nodes;
+        if (name.find("llgather") != std::string::npos) explained.bytes += static_cast<double>(call.bytes) * step.nodes;
     }
-    // Where a driver counts only packets, each is taken as a small one.
     constexpr double header_bytes = 100, packet_bytes = 1024;
-    double messages = step.point_to_point().messages;
-    for (const auto& [role, totals] : step.roles) messages += totals.count;
-    const double rdma = step.ports.rdma_bytes.value_or(step.ports.rdma_packets.value_or(0) * packet_bytes);
-    const double explained = mpi_bytes + messages * (step.ports.rdma_bytes ? header_bytes : packet_bytes);
-    return rdma > threshold::foreign_rdma_bytes && rdma > threshold::foreign_rdma_factor * explained;
+    if (step.ports.rdma_bytes) {
+        return *step.ports.rdma_bytes / threshold::foreign_rdma_factor >
+               explained.bytes + explained.messages * header_bytes + threshold::quiet_bytes(step.elapsed) * step.nodes;
+    }
+    return step.ports.rdma_packets.value_or(0) / threshold::foreign_rdma_factor >
+           explained.bytes / packet_bytes + explained.messages + threshold::quiet_packets(step.elapsed) * step.nodes;
 }
 
 // Quiet ports say nothing of an MPI program, whose few small messages may each hold up every rank.
@@ -36,18 +38,16 @@ bool proved_quiet(const Measures& step) {
 }
 
 void count_dependencies(Classification& verdict, const Measures& step) {
-    double synchronizations = 0, worker_messages = 0;
+    double worker_messages = 0;
     for (const RankRecord& rank : step.record->ranks) {
-        synchronizations += rank.synchronizations;
         if (step.is_manager(rank.rank)) continue;
         for (const PeerTraffic& peer : rank.peers) worker_messages += peer.rank == rank.rank ? 0 : peer.messages;
     }
     const double among_all = step.role(CallRole::global).count + step.role(CallRole::all_to_all).count +
                              step.role(CallRole::neighbourhood).count + step.role(CallRole::barrier).count;
     verdict.messages = worker_messages / (step.measured_ranks - static_cast<int>(step.managers.size()));
-    // A collective on a communicator of one rank synchronizes nothing.
-    verdict.collectives = std::min(among_all, synchronizations) / step.measured_ranks;
-    verdict.rooted = std::min(step.role(CallRole::rooted).count, synchronizations) / step.measured_ranks;
+    verdict.collectives = among_all / step.measured_ranks;
+    verdict.rooted = step.role(CallRole::rooted).count / step.measured_ranks;
 }
 
 // Whether ranks met all along, and not only at the start and the end.
@@ -63,7 +63,7 @@ bool is_sustained(const Timeline& timeline) {
 bool moved_data(const Measures& step, const Classification& verdict) {
     const double collectives = step.role(CallRole::global).count + step.role(CallRole::all_to_all).count +
                                step.role(CallRole::neighbourhood).count;
-    return step.point_to_point().messages > 0 || verdict.rooted > 0 || (collectives > 0 && verdict.collectives > 0);
+    return step.point_to_point().messages > 0 || verdict.rooted > 0 || collectives > 0;
 }
 
 Ground ground_of_measured(const Measures& step, const Classification& verdict) {

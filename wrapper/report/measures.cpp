@@ -80,6 +80,21 @@ void add_calls(Measures& step) {
     if (persistent) step.roles[*persistent].count += starts;
 }
 
+// A collective on a communicator of one rank is a call, but no synchronization, and involves no network.
+void drop_private_collectives(Measures& step) {
+    double left = 0;
+    for (const RankRecord& rank : step.record->ranks) left += rank.synchronizations;
+    for (const CallRole role :
+         {CallRole::barrier, CallRole::rooted, CallRole::all_to_all, CallRole::neighbourhood, CallRole::global}) {
+        RoleTotals& totals = step.roles[role];
+        // One wait may complete many non-blocking collectives, so only the blocking ones can be checked.
+        const double shared = std::min(totals.blocking_count, left);
+        const double kept = ratio(totals.count - totals.blocking_count + shared, totals.count);
+        totals = {totals.count * kept, totals.bytes * kept, shared, totals.blocking_seconds};
+        left -= shared;
+    }
+}
+
 void add_traffic(Measures& step) {
     const std::vector<RankRecord>& ranks = step.record->ranks;
     for (std::size_t from = 0; from < ranks.size(); ++from) {
@@ -117,12 +132,14 @@ double less_ipoib(double total, const NodeRecord& node, std::optional<std::uint6
 }
 
 bool is_quiet(const NodeRecord& node, double seconds) {
-    const double bytes = threshold::quiet_bytes + threshold::quiet_byte_rate * seconds;
-    const double packets = threshold::quiet_packets + threshold::quiet_packet_rate * seconds;
-    return !node.ports.empty() && std::all_of(node.ports.begin(), node.ports.end(), [&](const PortCounters& port) {
-        return (port.sent_bytes || port.sent_packets) && port.sent_bytes.value_or(0) <= bytes &&
-               port.sent_packets.value_or(0) <= packets;
-    });
+    const auto quiet = [&](const PortCounters& port) {
+        return (port.sent_bytes || port.sent_packets) &&
+               port.sent_bytes.value_or(0) <= threshold::quiet_bytes(seconds) &&
+               port.sent_packets.value_or(0) <= threshold::quiet_packets(seconds);
+    };
+    // A fabric that keeps no counters may have carried anything.
+    const bool fabric_seen = !on_rdma(node) || std::ranges::any_of(node.ports, &PortCounters::rdma);
+    return !node.ports.empty() && fabric_seen && std::ranges::all_of(node.ports, quiet);
 }
 
 void add_ports(Measures& step) {
@@ -192,6 +209,7 @@ Measures measure(const StepRecord& step) {
     add_layout(measures);
     add_times(measures);
     add_calls(measures);
+    drop_private_collectives(measures);
     add_traffic(measures);
     add_ports(measures);
     measures.managers = find_managers(measures);

@@ -24,6 +24,10 @@ inline bool is_measured(const RankRecord& rank) {
     return rank.wall_seconds && rank.mpi_seconds;
 }
 
+inline bool on_rdma(const NodeRecord& node) {
+    return !node.fabric_kind.empty() && node.fabric_kind != "tcp";
+}
+
 // For a measured rank: its time in MPI-IO, its time outside MPI altogether, and its communication share.
 double io_seconds(const RankRecord& rank);
 double compute_seconds(const RankRecord& rank);

@@ -16,12 +16,16 @@ constexpr double burst_rate = 3'000;       // if they average this rate over the
 constexpr double worker_loyalty = 0.9;  // of a worker's messages go to its manager
 constexpr double idle_manager = 0.15;   // of its workers' computing time
 
-// A node's ports were quiet if they sent no more than an allowance, plus so much a second.
-constexpr double quiet_packets = 500, quiet_packet_rate = 50;
-constexpr double quiet_bytes = 1e6, quiet_byte_rate = 50e3;
+// A port was quiet if it sent no more than this.
+constexpr double quiet_packets(double seconds) {
+    return 500 + 50 * seconds;
+}
+constexpr double quiet_bytes(double seconds) {
+    return 1e6 + 50e3 * seconds;
+}
 
-// RDMA traffic that MPI does not explain: this many times MPI's bytes, and at least so many.
-constexpr double foreign_rdma_factor = 10, foreign_rdma_bytes = 100e6;
+// RDMA traffic is not MPI's if it is this many times what MPI sent and a quiet port may send.
+constexpr double foreign_rdma_factor = 10;
 
 // Traffic missed the fabric if the RDMA ports saw under this part of what MPI sent between nodes.
 constexpr double missed_fabric = 0.1;

@@ -1,0 +1,29 @@
+#!/bin/bash
+# How the reports scale: with the number of jobs, of ranks, and of source lines.
+set -euo pipefail
+# shellcheck source=../lib/bench.bash
+source "$(dirname "$0")/../lib/bench.bash"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+use_private_home "$work"
+
+"$BUILD/make-records" "$work/many" many 10000
+read -r listing reading < <(paired_ms 5 "$HPCRUN jobs --record-dir $work/many" "find $work/many -type f -exec cat {} +")
+target "jobs: 10,000 jobs, over cat of their files" "$(calc "$listing / $reading")" max 3 "$listing ms"
+target "jobs: 10,000 jobs, in seconds" "$(calc "$listing / 1000")" max 1
+
+"$BUILD/make-records" "$work/small" large 10000 100
+"$BUILD/make-records" "$work/large" large 100000 1000
+for format in text json html; do
+    read -r small large < <(paired_ms 3 "$HPCRUN report --format $format --record-dir $work/"{small,large})
+    target "report, $format: 100,000 ranks over 10,000" "$(calc "$large / $small")" max 15 "$large ms"
+done
+bytes=$("$HPCRUN" report --format html --record-dir "$work/large" | wc -c)
+target "report, html: 100,000 ranks, in MB" "$(calc "$bytes / 1e6")" max 2
+
+mkdir "$work/source"
+for copy in {1..20}; do cp -r "$REPO/wrapper" "$work/source/$copy"; done
+read -r scanning grepping < <(paired_ms 3 "$HPCRUN scan $work/source" \
+    "grep -rohiE 'MPI_(Allreduce|Alltoall|Bcast|Sendrecv|Isend|Irecv|Send|Recv|Barrier)' $work/source | wc -l")
+target "scan: a source tree, over a grep for nine calls" "$(calc "$scanning / $grepping")" max 20 "$scanning ms"
+finish_bench
