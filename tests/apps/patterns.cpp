@@ -130,7 +130,7 @@ const std::map<std::string, Pattern> patterns = {
     }}},
     {"transpose", loop(30, [] { work(0.015); transpose(16 << 20); })},
     {"writer", {1000, write_file}},
-    {"thirty-messages", loop(200, [] { spin(2e-3); repeat(30, [] { shift(8); }); })},
+    {"thirty-messages", loop(40, [] { spin(2e-3); repeat(30, [] { shift(8); }); })},
     {"solver", loop(4000, [] { spin(100e-6); repeat(8, [] { shift(64); }); sum(); sum(); })},
     {"round-trips", loop(20'000, [] {
         int ball = 0;

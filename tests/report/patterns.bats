@@ -97,8 +97,8 @@ setup() { setup_reports; }
 
 @test "2 ms of work and 30 messages a step cost 4% at 3 us and 31% at 30 us" {
     run_pattern thirty-messages
-    # Against the 0.4 s of work that the program does, since a busy machine adds waiting.
-    holds "$REPORT" '[.what_if.estimates[].network_seconds | . / (. + 0.4) * 100 | round] == [4, 31]'
+    # Against the 0.08 s of work that the program does, since a busy machine adds waiting.
+    holds "$REPORT" '[.what_if.estimates[].network_seconds | . / (. + 0.08) * 100 | round] == [4, 31]'
     run "$HPCRUN" report --latency 30us --bandwidth 25Gb/s
     [[ $output =~ as\ asked\ +30\ us\ +25\ Gb/s ]]
 }

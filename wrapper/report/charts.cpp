@@ -107,8 +107,7 @@ Chart size_chart(const Measures& step) {
         if (bin % (bins > 36 ? 10 : 5) == 1 && bin + 1 < bins) svg.text(x, axis_y, "middle", size_bin_label(bin));
     }
     draw_bars(svg, bars, 0.2);
-    return {svg.finish(axis_y + 6, "Messages by size"),
-            "Sends and collectives by size; each bar is twice the one before."};
+    return {svg.finish(axis_y + 6, "Messages by size"), "Sends and collectives by size; sizes double from bar to bar."};
 }
 
 }  // namespace hpcrun

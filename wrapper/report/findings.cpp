@@ -21,6 +21,17 @@ struct Causes {
     double mean_compute = 0;
 };
 
+double total_messages(const Measures& step) {
+    return std::accumulate(step.sizes.begin(), step.sizes.end(), 0.0);
+}
+
+// Barriers have no size, and count as small.
+double small_part(const Measures& step) {
+    const std::size_t bins = std::min<std::size_t>(std::bit_width(threshold::small_message_bytes), step.sizes.size());
+    const double large = std::accumulate(step.sizes.begin() + static_cast<long>(bins), step.sizes.end(), 0.0);
+    return 1 - ratio(large, total_messages(step) + step.role(CallRole::barrier).count);
+}
+
 Causes find_causes(const Measures& step, const Networks& networks) {
     Causes causes;
     double workers = 0, mpi = 0;
@@ -44,23 +55,14 @@ Causes find_causes(const Measures& step, const Networks& networks) {
     const double latencies = demand.latencies + spread * local.messages;
     const double latency = demand.latencies * used.latency + spread * local.messages * networks.shared_memory.latency;
     const double bandwidth = demand.bytes / used.bandwidth + spread * local.bytes / networks.shared_memory.bandwidth;
-    const double plausible =
-        std::max(latency * threshold::latency_slack, latencies * threshold::least_latency_seconds) +
-        bandwidth * threshold::bandwidth_slack;
-    const double transfer = std::min(step.least_mpi, plausible);
-    causes.latency = transfer * ratio(latency, latency + bandwidth);
-    causes.bandwidth = transfer - causes.latency;
-    causes.waiting = step.least_mpi - transfer;
+    // Only small messages can be held up by latency alone; a large one that takes long was waiting for its partner.
+    const double most_latency =
+        std::max(latency * threshold::latency_slack, latencies * small_part(step) * threshold::least_latency_seconds);
+    causes.bandwidth =
+        std::min(step.least_mpi * ratio(bandwidth, latency + bandwidth), bandwidth * threshold::bandwidth_slack);
+    causes.latency = std::min(step.least_mpi - causes.bandwidth, most_latency);
+    causes.waiting = step.least_mpi - causes.latency - causes.bandwidth;
     return causes;
-}
-
-double total_messages(const Measures& step) {
-    return std::accumulate(step.sizes.begin(), step.sizes.end(), 0.0);
-}
-
-double small_messages(const Measures& step) {
-    const std::size_t bins = std::min<std::size_t>(std::bit_width(threshold::small_message_bytes), step.sizes.size());
-    return std::accumulate(step.sizes.begin(), step.sizes.begin() + static_cast<long>(bins), 0.0);
 }
 
 double sent_bytes(const Measures& step) {
@@ -87,15 +89,15 @@ Finding latency_bound(const StepAnalysis& analysis, double seconds) {
     const Measures& step = analysis.measures;
     const Classification& verdict = analysis.verdict;
     const double calls = verdict.messages + verdict.collectives + verdict.rooted;
-    const double small = total_messages(step) > 0 ? small_messages(step) / total_messages(step) : 1;
-    return {"latency-bound", "Latency-bound: many small messages",
-            fmt::format("A rank makes {} exchanges a second, {} of them under {} KiB, at {} each; most of the time is "
-                        "in {}.",
-                        show_count(ratio(calls, step.wall)), show_percent(small), threshold::small_message_bytes / 1024,
-                        show_seconds(ratio(seconds, calls)), costliest_call(step)),
-            "Aggregate them: pack what goes to one neighbour into one message, and merge reductions into one call. "
-            "Fewer ranks with more work each, or a fabric with lower latency, help too.",
-            seconds};
+    return {
+        "latency-bound", "Latency-bound: many small messages",
+        fmt::format("A rank makes {} exchanges a second, {} of them under {} KiB, at {} each; most of the time is "
+                    "in {}.",
+                    show_count(ratio(calls, step.wall)), show_percent(small_part(step)),
+                    threshold::small_message_bytes / 1024, show_seconds(ratio(seconds, calls)), costliest_call(step)),
+        "Aggregate them: pack what goes to one neighbour into one message, and merge reductions into one call. "
+        "Fewer ranks with more work each, or a fabric with lower latency, help too.",
+        seconds};
 }
 
 Finding bandwidth_bound(const Measures& step, double seconds) {
@@ -151,7 +153,8 @@ std::optional<Finding> blocking_collectives(const Measures& step, const Causes& 
     const auto [name, call] = costliest_call(step, is_global);
     const bool transposes =
         traits_of(name).role == CallRole::all_to_all && ratio(call.bytes, call.count) >= threshold::small_message_bytes;
-    if (!is_at_stake(gain, transposes ? threshold::all_to_all_stake : threshold::stake, step)) return {};
+    if (transposes ? gain < threshold::all_to_all_stake * step.wall : !is_at_stake(gain, threshold::stake, step))
+        return {};
     return Finding{
         "blocking-collectives", "Blocking global collectives alternate with computation",
         fmt::format("A rank stops for {} blocking collectives, {} in all, with {} of computation between them; chiefly "

@@ -81,7 +81,7 @@ std::string rank_detail(const RankRecord& rank) {
 
 // A row for each node, with its ranks socket by socket.
 Chart draw_nodes_with_ranks(const Measures& step) {
-    constexpr double left = 100, row = 44, socket_gap = 10;
+    constexpr double left = 100, row = 44, socket_gap = 12;
     std::vector<std::map<int, std::vector<const RankRecord*>>> nodes(step.hosts.size());
     for (std::size_t at = 0; at < step.host_of.size(); ++at) {
         nodes[step.host_of[at]][step.record->ranks[at].socket].push_back(&step.record->ranks[at]);
@@ -97,7 +97,7 @@ Chart draw_nodes_with_ranks(const Measures& step) {
         for (const auto& [socket, members] : nodes[node]) {
             for (const RankRecord* rank : members) {
                 const auto share = measured_share(*rank);
-                svg.rect({x, y, width * 0.97 - 0.5, row - 4}, heat.fill(share),
+                svg.rect({x, y, width - std::min(width / 8, 2.0), row - 4}, heat.fill(share),
                          fmt::format("rank {} {}: {}", rank->rank, rank_detail(*rank), show_percent(share)));
                 if (width >= 80) {
                     svg.text(x + width / 2, y + 17, heat.ink(share), fmt::format("rank {}", rank->rank));
@@ -111,7 +111,7 @@ Chart draw_nodes_with_ranks(const Measures& step) {
         }
     }
     svg.legend(y + 8, show_percent(heat.top), "in MPI");
-    return {svg.finish(y + 24, "Which ranks ran on which node"), "Each node's ranks; a gap parts its sockets."};
+    return {svg.finish(y + 24, "Which ranks ran on which node"), "Each node's ranks; a wide gap parts its sockets."};
 }
 
 // The rows and columns of the traffic matrix: ranks while they fit, else nodes; in groups where need be.

@@ -32,13 +32,14 @@ std::string table_html(const Table& table) {
 
 std::string card(const Section& section, std::string_view style = "", const Chart& chart = {}) {
     std::string html = fmt::format("<section class=\"{}\">{}{}", style, element("h3", section.title), chart.svg);
+    if (!chart.caption.empty()) html += element("p", chart.caption);
     if (!section.facts.empty()) {
         html += "<dl>";
         for (const Fact& fact : section.facts) html += element("dt", fact.label) + element("dd", fact.text);
         html += "</dl>";
     }
     for (const Table& table : section.tables) html += table_html(table);
-    if (!chart.caption.empty()) html += element("p", chart.caption);
+
     for (const std::string& note : section.notes) html += element("p", note);
     return html + "</section>\n";
 }

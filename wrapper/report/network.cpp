@@ -12,7 +12,7 @@ namespace {
 
 bool take(Network& network, const std::optional<LinkSpeed>& speed, const std::string& kind) {
     if (!speed || speed->latency_seconds <= 0 || speed->bytes_per_second <= 0) return false;
-    network = {network.name, speed->latency_seconds, speed->bytes_per_second, "probed (" + kind + ")"};
+    network = {network.name, speed->latency_seconds, speed->bytes_per_second, "probed on " + kind};
     return true;
 }
 

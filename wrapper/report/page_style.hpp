@@ -42,11 +42,12 @@ section, .tile { background: var(--card); border: 1px solid var(--line); border-
 .healthy { border-left-color: var(--good); }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: 3px 16px; margin: 0; }
 dt { color: var(--soft); } dd { margin: 0; }
-.scroll { overflow-x: auto; } :is(dl, svg, .scroll) + :is(dl, .scroll) { margin-top: 12px; }
+.scroll { overflow-x: auto; } :is(dl, svg, p, .scroll) + :is(dl, .scroll) { margin-top: 12px; }
 table { border-collapse: collapse; width: 100%; font-size: 14px; font-variant-numeric: tabular-nums; }
 th, td { padding: 4px 0 4px 12px; text-align: left; border-top: 1px solid var(--line); overflow-wrap: break-word; }
 th { color: var(--soft); font-weight: 500; font-size: 13px; border-top: 0; }
 :is(th, td):first-child { padding-left: 0; } .r { text-align: right; } td.r { white-space: nowrap; }
+.r + :not(.r) { padding-left: 24px; } svg ~ dl { font-size: 13px; }
 svg { display: block; width: 100%; max-width: 640px; height: auto; }
 svg text { fill: var(--soft); font-size: 12px; } svg line { stroke: var(--line); }
 svg .start { text-anchor: start; } svg .middle { text-anchor: middle; } svg .end { text-anchor: end; }

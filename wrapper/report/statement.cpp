@@ -78,7 +78,7 @@ std::string implies(const Measures& step, const Classification& verdict) {
     if (verdict.ground == Ground::ran_alone) return "Nothing about the network yet: the launch must be mended first.";
     if (!verdict.coupling) return "Keep it on the fabric and close together until its needs are known.";
     const std::string loss = fmt::format(
-        "{}an ordinary network would add {} to its time (an estimate)",
+        "{}an ordinary network would make it {} slower than RDMA (an estimate)",
         step.nodes == 1 ? "with a node for each rank, " : "at this size ",
         verdict.loss_without_fabric < 0.01 ? "under 1%" : "about " + show_percent(verdict.loss_without_fabric));
     if (verdict.coupling == Coupling::tight) {

@@ -54,11 +54,14 @@ std::string port_traffic(const PortTotals& ports) {
 
 // The first few of `items` by falling `key`.
 template <typename Item, typename Key>
-std::vector<Item> largest(std::vector<Item> items, std::size_t count, Key key) {
-    std::stable_sort(items.begin(), items.end(),
-                     [&](const Item& one, const Item& other) { return key(one) > key(other); });
-    items.resize(std::min(count, items.size()));
-    return items;
+std::vector<Item> largest(const std::vector<Item>& items, std::size_t count, Key key) {
+    std::vector<std::pair<double, std::size_t>> order;
+    order.reserve(items.size());
+    for (const Item& item : items) order.emplace_back(-key(item), order.size());
+    std::vector<Item> chosen(std::min(count, items.size()));
+    std::partial_sort(order.begin(), order.begin() + static_cast<long>(chosen.size()), order.end());
+    for (std::size_t at = 0; at < chosen.size(); ++at) chosen[at] = items[order[at].second];
+    return chosen;
 }
 
 Table size_table(const Measures& step) {
@@ -137,9 +140,8 @@ Section time_section(const Measures& step) {
         table.rows.push_back({part.name, show_seconds(part.seconds), show_percent(part.part)});
     }
     return {"Where the time went",
-            {{"Load balance", show_percent(step.load_balance) + " (average over longest computing time)"},
-             {"Communication efficiency",
-              show_percent(step.communication_efficiency) + " (longest computing time over run time)"}},
+            {{"Load balance", show_percent(step.load_balance) + " (mean / longest computing)"},
+             {"Communication efficiency", show_percent(step.communication_efficiency) + " (longest computing / run)"}},
             {table}};
 }
 

@@ -15,8 +15,9 @@ constexpr std::size_t most_lines = 6;
 
 std::string share_line(const Analysis& job) {
     const std::string steps = job.steps.size() > 1 ? " in " + counted(job.steps.size(), "step") : "";
-    return fmt::format("communication: {} of {} on {}{}{}", show_percent(job.share), show_seconds(job.elapsed),
-                       counted(job.ranks, "rank"), steps, job.coupling ? "; " + coupling_title(job.coupling) : "");
+    return fmt::format("communication: {} of the ranks' time ({}, {}{}){}", show_percent(job.share),
+                       counted(job.ranks, "rank"), show_seconds(job.elapsed), steps,
+                       job.coupling ? "; " + coupling_title(job.coupling) : "");
 }
 
 // What the user should hear at once, the most urgent first.

@@ -46,6 +46,7 @@ std::optional<double> scaled(std::string_view text, const std::map<std::string, 
 }  // namespace
 
 std::string show_seconds(double seconds) {
+    if (seconds >= 100 * 3600) return show_count(seconds / 3600) + " h";
     if (seconds >= 3600) {
         const double minutes = std::round(seconds / 60);
         return fmt::format("{:.0f} h {:02.0f} min", std::floor(minutes / 60), std::fmod(minutes, 60));

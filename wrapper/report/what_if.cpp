@@ -36,7 +36,7 @@ Strings estimate_assumptions(const std::vector<const Measures*>& steps, const Ne
     for (const Measures* step : steps) {
         const Network& used = network_used(*step, demand_of(*step), networks);
         std::string line =
-            fmt::format("{} This run's {} is taken as {} and {}, {}.",
+            fmt::format("{} This run's {} is taken as {} and {} ({}).",
                         step->nodes == 1 ? "Each rank moves to a node of its own."
                                          : "Ranks stay on their nodes, which have one link each.",
                         used.name, show_seconds(used.latency), show_bandwidth(used.bandwidth), used.source);
