@@ -30,12 +30,14 @@ std::string terminal_text(std::string_view text) {
     if (std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte >= ' ' && byte <= '~'; })) {
         return std::string(text);
     }
-    const auto& utf8 = std::use_facet<std::codecvt<char16_t, char8_t, std::mbstate_t>>(std::locale::classic());
+    const auto& utf8 = std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
     std::string valid;
     while (!text.empty()) {
         std::mbstate_t state{};
         const auto* first = reinterpret_cast<const char8_t*>(text.data());
-        const auto length = static_cast<std::size_t>(utf8.length(state, first, first + text.size(), text.size() + 1));
+        // The library lets through the halves of UTF-16 pairs, which other programs refuse.
+        const bool surrogate = text.size() > 1 && first[0] == 0xed && first[1] >= 0xa0;
+        const std::size_t length = surrogate ? 0 : utf8.length(state, first, first + text.size(), 1);
         valid += length > 0 ? text.substr(0, length) : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
         text.remove_prefix(std::max<std::size_t>(length, 1));
     }
