@@ -57,7 +57,8 @@ setup() { need_root; }
         fake_port mlx5_0
         cp -a "$FAKE/sys/class/infiniband/." "$LAB/nodes/$node/infiniband/"
     done
-    batch "srun $APPS/patterns.openmpi chatty 200" --fabric-auto=observe -w n3,n4
+    echo "library-check = false" >>"$LAB/site/hpcrun.toml"
+    batch "srun --mpi=pmix $APPS/patterns.openmpi chatty 200" --fabric-auto=observe -w n3,n4
     contains "$output" "WARNING: Traffic between nodes missed the infiniband fabric"
     holds "$(report_json "$JOB")" 'any(.findings[]; .kind == "tcp-fallback")'
 }

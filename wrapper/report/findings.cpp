@@ -146,15 +146,15 @@ std::optional<Finding> blocking_collectives(const Measures& step, const Causes& 
         count += totals.blocking_count / step.measured_ranks;
         seconds += totals.blocking_seconds / step.measured_ranks;
     }
-    if (count < threshold::least_exchanges || causes.mean_compute < threshold::overlap_compute * step.wall) return {};
+    const double busy = causes.mean_compute + causes.latency + causes.bandwidth;
+    if (count < threshold::least_exchanges || causes.mean_compute <= threshold::overlap_compute * busy) return {};
     // Overlap hides transfer, not the wait for a slower rank.
     const double transfer = (causes.latency + causes.bandwidth) * ratio(seconds, step.summed_mpi / step.measured_ranks);
     const double gain = std::min(transfer, causes.mean_compute);
     const auto [name, call] = costliest_call(step, is_global);
     const bool transposes =
         traits_of(name).role == CallRole::all_to_all && ratio(call.bytes, call.count) >= threshold::small_message_bytes;
-    if (transposes ? gain < threshold::all_to_all_stake * step.wall : !is_at_stake(gain, threshold::stake, step))
-        return {};
+    if (transposes ? gain < threshold::all_to_all_stake * busy : !is_at_stake(gain, threshold::stake, step)) return {};
     return Finding{
         "blocking-collectives", "Blocking global collectives alternate with computation",
         fmt::format("A rank stops for {} blocking collectives, {} in all, with {} of computation between them; chiefly "
