@@ -47,7 +47,7 @@ Causes find_causes(const Measures& step, const Networks& networks) {
     causes.imbalance = std::min(compute_seconds(*causes.busiest) - causes.mean_compute, mpi / workers - step.least_mpi);
 
     const Demand demand = demand_of(step);
-    const Network& used = network_used(step, demand, networks);
+    const NetworkModel& used = network_used(step, demand, networks);
     // Messages within a node cost time too.
     const Volume local{(step.same_socket.messages + step.same_node.messages) / step.measured_ranks,
                        (step.same_socket.bytes + step.same_node.bytes) / step.measured_ranks};

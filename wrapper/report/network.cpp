@@ -10,7 +10,7 @@
 namespace hpcrun {
 namespace {
 
-bool take(Network& network, const std::optional<LinkSpeed>& speed, const std::string& kind) {
+bool take(NetworkModel& network, const std::optional<LinkSpeed>& speed, const std::string& kind) {
     if (!speed || speed->latency_seconds <= 0 || speed->bytes_per_second <= 0) return false;
     network = {network.name, speed->latency_seconds, speed->bytes_per_second, "probed on " + kind};
     return true;
@@ -102,7 +102,7 @@ bool missed_fabric(const Measures& step, const Demand& demand) {
     return absent(step.other_node) || (seen_elsewhere && absent(demand.collectives));
 }
 
-const Network& network_used(const Measures& step, const Demand& demand, const Networks& networks) {
+const NetworkModel& network_used(const Measures& step, const Demand& demand, const Networks& networks) {
     if (step.nodes == 1) return networks.shared_memory;
     return step.first_node().expects_rdma && !missed_fabric(step, demand) ? networks.rdma : networks.ordinary;
 }

@@ -6,7 +6,7 @@
 
 namespace hpcrun {
 
-struct Network {
+struct NetworkModel {
     std::string name;
     double latency = 0;    // seconds, one way
     double bandwidth = 0;  // bytes a second, for each node
@@ -15,9 +15,9 @@ struct Network {
 
 // The networks that a report reasons about.
 struct Networks {
-    Network shared_memory{"shared memory", 0.5e-6, 5e9};
-    Network rdma{"RDMA fabric", 3e-6, 100e9 / 8};
-    Network ordinary{"ordinary network", 30e-6, 10e9 / 8};
+    NetworkModel shared_memory{"shared memory", 0.5e-6, 5e9};
+    NetworkModel rdma{"RDMA fabric", 3e-6, 100e9 / 8};
+    NetworkModel ordinary{"ordinary network", 30e-6, 10e9 / 8};
 };
 
 // The defaults, with what `hpcrun probe` saved in `records` in their place. `fabric_kind` is the job's.
@@ -29,7 +29,9 @@ struct Demand {
     double bytes = 0;    // through the busiest node's link
     Volume collectives;  // between nodes, from all of them, if every collective spans the job
 
-    double seconds_on(const Network& network) const { return latencies * network.latency + bytes / network.bandwidth; }
+    double seconds_on(const NetworkModel& network) const {
+        return latencies * network.latency + bytes / network.bandwidth;
+    }
 };
 
 Demand demand_of(const Measures& step);
@@ -38,6 +40,6 @@ Demand demand_of(const Measures& step);
 bool missed_fabric(const Measures& step, const Demand& demand);
 
 // The network that carried the step's `Demand`.
-const Network& network_used(const Measures& step, const Demand& demand, const Networks& networks);
+const NetworkModel& network_used(const Measures& step, const Demand& demand, const Networks& networks);
 
 }  // namespace hpcrun

@@ -18,8 +18,8 @@ void append(Document& document, const Document& more) {
 }
 
 // The figure that was left out stays that of the network between the job's nodes, or of an RDMA fabric.
-Network asked_network(const Report& report, const ReportRequest& request) {
-    Network network = report.networks.rdma;
+NetworkModel asked_network(const Report& report, const ReportRequest& request) {
+    NetworkModel network = report.networks.rdma;
     for (const Measures* step : report.job.communicating_steps()) {
         if (step->nodes > 1) network = network_used(*step, demand_of(*step), report.networks);
     }
@@ -52,9 +52,9 @@ Report make_report(const JobRecord& job, const ReportRequest& request) {
     if (!steps.empty()) report.networks = load_networks(request.records, steps[0]->first_node().fabric_kind);
     report.findings = diagnose(report.job, report.networks);
     if (steps.empty()) return report;
-    std::vector<Network> networks = {report.networks.rdma, report.networks.ordinary};
+    std::vector<NetworkModel> networks = {report.networks.rdma, report.networks.ordinary};
     if (request.latency || request.bandwidth) networks = {asked_network(report, request)};
-    for (const Network& network : networks) report.estimates.push_back(estimate(steps, network, report.networks));
+    for (const NetworkModel& network : networks) report.estimates.push_back(estimate(steps, network, report.networks));
     return report;
 }
 
@@ -137,7 +137,7 @@ Document what_if_sections(const Report& report) {
     table.rows.push_back({"as it ran", "", "", show_seconds(report.estimates[0].measured_seconds), "", "",
                           show_percent(report.job.share), "measured"});
     for (const Estimate& estimate : report.estimates) {
-        const Network& network = estimate.network;
+        const NetworkModel& network = estimate.network;
         table.rows.push_back({network.name, show_seconds(network.latency), show_bandwidth(network.bandwidth),
                               show_seconds(estimate.seconds), show_change(estimate.measured_seconds, estimate.seconds),
                               show_percent(estimate.network_share()), show_percent(estimate.communication_share),

@@ -12,7 +12,7 @@ double Estimate::network_share() const {
     return ratio(network_seconds, seconds);
 }
 
-Estimate estimate(const std::vector<const Measures*>& steps, const Network& network, const Networks& networks) {
+Estimate estimate(const std::vector<const Measures*>& steps, const NetworkModel& network, const Networks& networks) {
     Estimate result{network};
     double summed_wall = 0, summed_mpi = 0;
     for (const Measures* step : steps) {
@@ -34,7 +34,7 @@ Strings estimate_assumptions(const std::vector<const Measures*>& steps, const Ne
         "A message costs one latency plus its bytes over the bandwidth, and a collective one latency for each doubling "
         "of the nodes. Nothing overlaps or contends; computing and waiting stay as measured."};
     for (const Measures* step : steps) {
-        const Network& used = network_used(*step, demand_of(*step), networks);
+        const NetworkModel& used = network_used(*step, demand_of(*step), networks);
         std::string line =
             fmt::format("{} This run's {} is taken as {} and {} ({}).",
                         step->nodes == 1 ? "Each rank moves to a node of its own."

@@ -6,7 +6,7 @@
 namespace hpcrun {
 
 struct Estimate {
-    Network network;
+    NetworkModel network;
     double measured_seconds = 0, seconds = 0;  // of the steps with measured MPI, as they ran and on `network`
     double network_seconds = 0;                // the part of `seconds` that messages are in transit
     double communication_share = 0;            // waiting included
@@ -15,7 +15,7 @@ struct Estimate {
 };
 
 // The step's own transfer time is taken out and the modelled one put in; computing and waiting stay as measured.
-Estimate estimate(const std::vector<const Measures*>& steps, const Network& network, const Networks& networks);
+Estimate estimate(const std::vector<const Measures*>& steps, const NetworkModel& network, const Networks& networks);
 
 Strings estimate_assumptions(const std::vector<const Measures*>& steps, const Networks& networks);
 
