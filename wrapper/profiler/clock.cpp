@@ -108,7 +108,7 @@ void begin_calibration() {
 }
 
 void finish_calibration() {
-    clock.coarse_time = find_coarse_time();
+    const volatile std::uint64_t* coarse_time = find_coarse_time();
     clock.reading_cost = measure_reading_cost();
     if (clock.source == counter_file::Clock::cycle_counter) {
         constexpr Ticks shortest_span = 1'000'000;
@@ -117,9 +117,10 @@ void finish_calibration() {
         clock.ticks_per_second =
             1e9 * (last.ticks - first_reading.ticks) / (last.nanoseconds - first_reading.nanoseconds);
     }
-    timespec step{};
-    clock_getres(CLOCK_MONOTONIC_COARSE, &step);
-    clock.pulse_length = clock.ticks_in(step.tv_sec + step.tv_nsec * 1e-9);
+    if (timespec step{}; coarse_time && clock_getres(CLOCK_MONOTONIC_COARSE, &step) == 0) {
+        clock.coarse_time = coarse_time;
+        clock.pulse_length = clock.ticks_in(step.tv_sec + step.tv_nsec * 1e-9);
+    }
     clock.started = clock.now();
 }
 

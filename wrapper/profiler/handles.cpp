@@ -24,11 +24,15 @@ void Handles::drop_changed() {
         seen_[kind] = changes[kind];
         return seen_[kind] != before;
     };
-    if (changed(types)) sizes_.clear();
+    if (changed(types)) {
+        sizes_.clear();
+        shortcuts.clear();
+    }
     if (changed(requests)) requests_.clear();
     if (changed(groups)) {
         communicators_.clear();
         routes_.clear();
+        shortcuts.clear();
     }
 }
 

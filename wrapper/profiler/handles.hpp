@@ -5,7 +5,7 @@
 
 #include "profiler/abi.hpp"
 #include "profiler/hash_table.hpp"
-#include "record/counter_file.hpp"
+#include "profiler/shortcuts.hpp"
 
 namespace hpcrun::profiler {
 
@@ -22,21 +22,23 @@ class Handles {
     // Any thread calls this before MPI may give an old handle a new meaning.
     static void forget(Kind kind);
     // Each call's look-ups start with this.
-    HPCRUN_INLINE void refresh() {
-        if (all_seen_ != all_changes.load(std::memory_order_relaxed)) [[unlikely]]
-            drop_changed();
+    void refresh() {
+        if (!is_fresh()) drop_changed();
     }
+    bool is_fresh() const { return all_seen_ == all_changes.load(std::memory_order_relaxed); }
 
-    HPCRUN_INLINE std::uint64_t type_size(Word type) {
+    Shortcuts shortcuts;
+
+    std::uint64_t type_size(Word type) {
         const std::uint64_t* known = sizes_.find(type);
         return known ? *known : learn_type(type);
     }
-    HPCRUN_INLINE Communicator communicator(Word handle) {
+    Communicator communicator(Word handle) {
         const Communicator* known = communicators_.find(handle);
         return known ? *known : learn_communicator(handle);
     }
     // Null for a rank outside MPI_COMM_WORLD.
-    HPCRUN_INLINE counter_file::PeerEntry* peer(Word group, bool window, int rank) {
+    counter_file::PeerEntry* peer(Word group, bool window, int rank) {
         const auto* known = routes_.find(group, rank);
         return known ? *known : learn_route(group, window, rank);
     }

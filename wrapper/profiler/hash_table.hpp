@@ -11,7 +11,7 @@ template <typename Value>
 class HashTable {
   public:
     // `handle` is not 0.
-    HPCRUN_INLINE const Value* find(Word handle, int number = 0) const {
+    const Value* find(Word handle, int number = 0) const {
         const Slot& slot = slot_for(handle, number);
         return slot.handle != 0 ? &slot.value : nullptr;
     }
@@ -36,8 +36,7 @@ class HashTable {
         Value value;
     };
 
-    HPCRUN_INLINE Slot& slot_for(Word handle, int number) const {
-        constexpr Word golden_ratio = 0x9e3779b97f4a7c15;
+    Slot& slot_for(Word handle, int number) const {
         for (Word index = (handle + (Word(unsigned(number)) << 12)) * golden_ratio >> 40;; ++index) {
             Slot& slot = slots_[index & mask_];
             if (slot.handle == handle && slot.number == number) [[likely]]

@@ -13,14 +13,16 @@ constexpr unsigned watched_calls = 16;  // after a function was slow
 // As parts of the run so far.
 constexpr Ticks clock_budget = 512;  // every call is timed while that costs less than 1/512
 constexpr Ticks doubt_budget = 200;
+constexpr Ticks audited = 16;
 
 struct Limits {
-    Ticks overhead;   // what timing adds to a call outside its two readings
-    Ticks no_work;    // calls this close together have only a loop's own steps between them
-    Ticks slow_call;  // no longer worth skipping
+    Ticks overhead;  // what timing adds to a call outside its two readings
+    Ticks no_work;   // calls this close together have only a loop's own steps between them
+
+    Ticks brief;  // a window does not notice a call or work this short
     Ticks window;
-    Ticks jitter;
-    Ticks interrupt;  // the kernel's own work at a pulse
+    int audit_shift;  // an audit lasts 2^audit_shift ticks
+    Ticks interrupt;  // the kernel's own work at a pulse may take this long
     Ticks short_run;  // the budget of doubt starts from that of a run this long
 } limits;
 
@@ -29,14 +31,15 @@ struct Limits {
 void Stopwatch::set_limits() {
     limits = {.overhead = 2 * clock.reading_cost,
               .no_work = 2 * clock.reading_cost + clock.ticks_in(40e-9) + 1,
-              .slow_call = clock.ticks_in(2e-6),
+
+              .brief = clock.ticks_in(2e-6),
               .window = clock.ticks_in(8e-6),
-              .jitter = clock.ticks_in(300e-9),
-              .interrupt = clock.ticks_in(30e-6),
+              .audit_shift = static_cast<int>(std::bit_width(clock.ticks_in(100e-6))),
+              .interrupt = clock.ticks_in(250e-6),
               .short_run = clock.ticks_in(2)};
 }
 
-Stopwatch::Stopwatch(counter_file::ThreadEntry& thread) : thread_(thread) {
+Stopwatch::Stopwatch(counter_file::ThreadEntry& thread) : thread_(thread), last_work_(clock.started) {
     thread.since = clock.started;
     thread.slice_shift = std::bit_width(clock.ticks_in(0.5e-3));
 }
@@ -48,38 +51,45 @@ Ticks Stopwatch::now() const {
 
 void Stopwatch::start() {
     const Ticks entered = now();
-    represented_ = skips_left_ == 0 ? window_ : 0;
-    if (skipped() > 0) return close_window(entered);
+    skipped() > 0 ? close_window(entered) : close_gap(entered);
     window_ = skips_left_ = 0;
-    const Ticks gap = entered - thread_.since;
-    check_gap(gap);
-    if (gap > limits.no_work) thread_.since = entered - limits.overhead;
+    pulse_ = clock.pulse();
 }
 
-void Stopwatch::stop(CallEntry& call, std::uint64_t bytes) {
-    const Ticks took = now() - thread_.since;
+// Time since the last call that was no work stays unaccounted for, and so becomes part of the next.
+void Stopwatch::close_gap(Ticks end) {
+    const Ticks gap = end - thread_.since;
+    in_quick_succession_ = gap < limits.brief / 4;
+    if (gap <= limits.no_work || was_interrupt(gap)) return;
+    if (gap < 2 * limits.brief && in_audit(thread_.since)) doubt_ += gap * audited;
+    end_streak(end);
+    thread_.since = end - limits.overhead;
+}
+
+void Stopwatch::stop(CallEntry& call, bool large) {
+    // A call's writes to another core hold the CPU up after it has returned, which must not pass for the program's
+    // work.
+    if (in_quick_succession_) wait_for_writes();
+    const Ticks entered = thread_.since, took = now() - entered;
     credit(took);
     call.timed_ticks += took;
     ++call.timed_calls;
-    ++streak_;
     spent_on_clock_ += limits.overhead + 1;
 
-    if (bytes < large_message) {
-        if (call.watched == 0 && represented_ > 0 && took > tolerance_ + expected(1)) {
-            doubt_ += std::min(took * represented_, clock.pulse_length);
-        }
-        if (took >= limits.slow_call) {
-            call.watched = watched_calls;
-        } else {
-            const Ticks bare = took - std::min(took, limits.overhead) + 1;
-            call.watched -= call.watched > 0;
-            call.quick_ticks += bare;
-            ++call.quick_calls;
-            dense_ticks_ += bare;
-            ++dense_calls_;
-        }
+    if (!large && took >= limits.brief) {
+        const bool unnoticed = call.watched == 0 && took < limits.interrupt && clock.pulse() == pulse_;
+        if (unnoticed && in_audit(entered)) doubt_ += took * audited;
+        call.watched = watched_calls;
+    } else if (!large) {
+        const Ticks bare = took - std::min(took, limits.overhead) + 1;
+        call.watched -= call.watched > 0;
+        call.quick_ticks += bare;
+        ++call.quick_calls;
+        dense_ticks_ += bare;
+        ++dense_calls_;
     }
-    if (streak_ >= shortest_streak) open_window();
+    pulse_ = clock.pulse();
+    if (++streak_ >= shortest_streak) open_window();
 }
 
 void Stopwatch::stop_apart(CallEntry& call) {
@@ -87,7 +97,7 @@ void Stopwatch::stop_apart(CallEntry& call) {
     thread_.since += took;
     call.timed_ticks += took;
     ++call.timed_calls;
-    end_streak();
+    end_streak(thread_.since);
 }
 
 void Stopwatch::settle() {
@@ -98,46 +108,63 @@ void Stopwatch::stop_after_pulse(CallEntry& call) {
     const Ticks took = now() - thread_.since;
     const Ticks others = std::min(took, expected(skipped()));
     const Ticks excess = took - others;
-    unchecked_ += skipped();
     window_ = skips_left_ = 0;
-    credit(took);
+    pulse_ = clock.pulse();
     if (excess < limits.interrupt) {
+        // Mostly the pulse's own interrupt, which says nothing about this function.
         thread_.skipped_ticks += took;
-        return;
+        return credit(took);
     }
+    credit(took);
     thread_.skipped_ticks += others;
     call.timed_ticks += excess;
     ++call.timed_calls;
     call.watched = watched_calls;
-    // A call shorter than the pulse stands for others that met none. And the program may have worked, for less than a
-    // pulse, before it made this one: on average for a quarter of one at most, or the pulse would have shown it.
-    doubt_ += std::max(clock.pulse_length - std::min(clock.pulse_length, excess), clock.pulse_length / 4);
+    // A call shorter than the pulse stands for others that met none. And the program may have worked before it made
+    // this one: on average for a quarter of a pulse at most, or a pulse would have closed the window.
+    doubt_ +=
+        clock.pulse_length - std::min(clock.pulse_length, excess) + std::min(longest_work_, clock.pulse_length / 4);
 }
 
 void Stopwatch::close_window(Ticks end) {
     const unsigned calls = skipped();
     const Ticks took = end - thread_.since, usual = expected(calls);
-    const bool dense = took <= usual + usual / 2 + limits.jitter;
+    const bool dense = took <= usual + usual / 4 + limits.brief;
     window_ = skips_left_ = 0;
-    unchecked_ += calls;
-    thread_.skipped_ticks += dense ? took : usual;
-    credit(dense ? took : usual);
+    const Ticks inside = dense || was_interrupt(took) ? took : usual;
+    thread_.skipped_ticks += inside;
+    credit(inside);
     thread_.since = end;
-    if (!dense) return end_streak();
-    streak_ += calls;
-    dense_ticks_ += took;
-    dense_calls_ += calls;
-}
-
-void Stopwatch::check_gap(Ticks gap) {
-    if (gap > limits.no_work) {
-        if (streak_ >= shortest_streak && gap < tolerance_) doubt_ += gap * unchecked_;
-        end_streak();
+    if (dense) {
+        streak_ += calls;
+        dense_ticks_ += took;
+        dense_calls_ += calls;
+    } else if (inside < took) {
+        if (took < clock.pulse_length) longest_work_ = std::max(longest_work_, took);
+        end_streak(end);
     }
-    unchecked_ = 0;
 }
 
-void Stopwatch::end_streak() {
+// Whether a window would have been open at `moment`, but for an audit.
+bool Stopwatch::in_audit(Ticks moment) const {
+    const Ticks stretch = moment >> limits.audit_shift;
+    return streak_ >= shortest_streak && (stretch * golden_ratio >> 32) < (Ticks{1} << 32) / audited &&
+           worth_skipping();
+}
+
+bool Stopwatch::worth_skipping() const {
+    const Ticks elapsed = thread_.since - clock.started;
+    return clock.pulse_length != 0 && spent_on_clock_ >= elapsed / clock_budget &&
+           doubt_ <= std::max(elapsed, limits.short_run) / doubt_budget;
+}
+
+// Whether time that seems to be work is more likely the kernel's, at a pulse in the midst of a long streak.
+bool Stopwatch::was_interrupt(Ticks gap) const {
+    return clock.pulse() != pulse_ && gap < limits.interrupt && 8 * gap < thread_.since - last_work_;
+}
+
+void Stopwatch::end_streak(Ticks moment) {
+    last_work_ = moment;
     streak_ = dense_ticks_ = dense_calls_ = 0;
 }
 
@@ -146,18 +173,11 @@ void Stopwatch::open_window() {
         dense_ticks_ = expected(most_skips);
         dense_calls_ = most_skips;
     }
-    const Ticks elapsed = thread_.since - clock.started;
-    if (!clock.coarse_time || dense_calls_ < shortest_streak / 2 || spent_on_clock_ < elapsed / clock_budget ||
-        doubt_ > std::max(elapsed, limits.short_run) / doubt_budget) {
-        return;
-    }
-    // Random lengths keep the samples out of step with the program's loop. One in four is empty, to measure a gap.
+    if (dense_calls_ < shortest_streak / 2 || !worth_skipping() || in_audit(thread_.since)) return;
+    // Random lengths keep the timed calls out of step with the program's loop.
     random_ = random_ * 1664525 + 1013904223;
-    if (random_ >> 30 == 0) return;
     const auto longest = std::min<Ticks>({streak_, most_skips, limits.window * dense_calls_ / dense_ticks_});
-    window_ = skips_left_ = longest * (random_ >> 16) >> 16;
-    tolerance_ = expected(window_) / 2 + limits.jitter;
-    pulse_ = clock.pulse();
+    window_ = skips_left_ = longest - (longest * (random_ >> 16) >> 17);
 }
 
 // The next `ticks` after those accounted for were spent in MPI.

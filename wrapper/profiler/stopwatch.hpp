@@ -5,9 +5,9 @@
 // was all MPI. One that took longer held the program's own work, and only the expected time counts.
 //
 // That is wrong when the window held a slow call, or work too brief to show. A call longer than the kernel's pulse is
-// always noticed, and timed from the window's start. Briefer ones are sampled, by the pulse and by the calls between
-// windows, and the time that each such find stands for is added to `doubt_`. While that is over its budget, a small
-// fraction of the run, every call is timed.
+// always noticed, and timed from the window's start. For the briefer ones there are audits: random stretches in which
+// every call is timed, which tell how much the windows misjudge. That adds up in `doubt_`, and while it is over its
+// budget, a small fraction of the run, no window opens.
 #pragma once
 
 #include "profiler/clock.hpp"
@@ -24,19 +24,19 @@ class Stopwatch {
 
     explicit Stopwatch(counter_file::ThreadEntry& thread);
 
-    // True if the call needs no clock. It must be followed by after_skipped(), and otherwise by start() and stop().
-    HPCRUN_INLINE bool skip(const CallEntry& call, std::uint64_t bytes) {
-        if (skips_left_ == 0 || call.watched != 0 || bytes >= large_message || clock.pulse() != pulse_) return false;
-        --skips_left_;
-        return true;
+    // A call that needs no clock goes between skip() and after_skipped(), any other between start() and stop().
+    HPCRUN_INLINE bool may_skip(const CallEntry& call) const {
+        return skips_left_ != 0 && call.watched == 0 && clock.pulse() == pulse_;
     }
+    static constexpr std::uint64_t large_message = 16 << 10;  // is always timed
+    HPCRUN_INLINE void skip() { --skips_left_; }
     HPCRUN_INLINE void after_skipped(CallEntry& call) {
         if (clock.pulse() != pulse_) [[unlikely]]
             stop_after_pulse(call);
     }
 
     void start();
-    void stop(CallEntry& call, std::uint64_t bytes);
+    void stop(CallEntry& call, bool large);
     // For MPI-IO, which is not communication.
     void stop_apart(CallEntry& call);
 
@@ -44,30 +44,31 @@ class Stopwatch {
     void settle();
 
   private:
-    static constexpr std::uint64_t large_message = 16 << 10;
-
     Ticks now() const;
     unsigned skipped() const { return window_ - skips_left_; }
     Ticks expected(unsigned calls) const { return dense_ticks_ * calls / (dense_calls_ + (dense_calls_ == 0)); }
     void stop_after_pulse(CallEntry& call);
     void close_window(Ticks end);
-    void check_gap(Ticks gap);
-    void end_streak();
+    void close_gap(Ticks end);
+    bool in_audit(Ticks moment) const;
+    bool worth_skipping() const;
+    bool was_interrupt(Ticks gap) const;
+    void end_streak(Ticks moment);
     void open_window();
     void credit(Ticks ticks);
     void credit_across_slices(Ticks from, Ticks to);
 
     unsigned skips_left_ = 0;
     unsigned window_ = 0;      // how many calls it may hold
-    std::uint64_t pulse_ = 0;  // when it opened
+    std::uint64_t pulse_ = 0;  // when it opened, or when the timed call began
     counter_file::ThreadEntry& thread_;
 
-    Ticks tolerance_ = 0;          // how much longer than expected the latest window could take unnoticed
-    std::uint64_t streak_ = 0;     // calls since the program last did work of its own
-    Ticks dense_ticks_ = 0;        // the recent quick calls of the streak: how long they took,
-    unsigned dense_calls_ = 0;     // and how many they were
-    unsigned represented_ = 0;     // the skipped calls for which the current call is a sample
-    std::uint64_t unchecked_ = 0;  // calls skipped since a gap between two was last measured
+    std::uint64_t streak_ = 0;  // calls since the program last did work of its own
+    Ticks dense_ticks_ = 0;     // the recent quick calls of the streak: how long they took,
+    unsigned dense_calls_ = 0;  // and how many they were
+    Ticks longest_work_ = 0;    // that a window held, of those shorter than a pulse
+    Ticks last_work_ = 0;       // when the program last worked between calls
+    bool in_quick_succession_ = false;
     Ticks doubt_ = 0;
     Ticks spent_on_clock_ = 0;
     std::uint32_t random_ = 1;

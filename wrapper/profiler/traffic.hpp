@@ -5,20 +5,10 @@
 
 namespace hpcrun::profiler {
 
-// For the collectives whose size depends on the communicator, or on arrays.
-std::uint64_t collective_bytes(const CallInfo& call, const Word* arguments, Handles& handles);
-
-// Counts each request's message at its peer, and returns their bytes.
-std::uint64_t start_requests(Word requests, std::uint64_t count, Handles& handles);
-
 HPCRUN_INLINE std::uint64_t count_in(const CallInfo& call, Word argument) {
     const bool wide = call.large_count || call.payload.partitions != payload::absent;
     const std::int64_t count = wide ? static_cast<std::int64_t>(argument) : static_cast<int>(argument);
     return count > 0 ? count : 0;
-}
-
-HPCRUN_INLINE std::uint64_t bytes_in(std::uint64_t count, Word type, Handles& handles) {
-    return count > 0 ? count * handles.type_size(abi.handle(type)) : 0;
 }
 
 HPCRUN_INLINE void count_at_peer(const Transfer& transfer) {
@@ -27,39 +17,27 @@ HPCRUN_INLINE void count_at_peer(const Transfer& transfer) {
     transfer.peer->bytes += transfer.bytes;
 }
 
-HPCRUN_INLINE Transfer transfer_of(const CallInfo& call, const Word* arguments, Thread& thread) {
-    using payload::absent;
-    using payload::Shape;
-    const payload::Payload& at = call.payload;
-    const int peer = at.peer == absent ? 0 : static_cast<int>(arguments[at.peer]);
-    if ((at.shape == Shape::probe || at.shape == Shape::incoming) && peer == abi.any_source && at.peer != absent) {
-        thread.entry.any_source = 1;
-    }
-    if (!at.carries_data()) return {};
-    if (peer < 0 && peer == abi.no_process) return {};
-    // On a communicator with two sides, the root's side passes a negative root and no data of its own.
-    if (at.root != absent && static_cast<int>(arguments[at.root]) < 0) return {};
-
-    Handles& handles = thread.handles;
-    if (at.shape == Shape::started) {
-        return {start_requests(arguments[at.buffer], at.count == absent ? 1 : count_in(call, arguments[at.count]),
-                               handles)};
-    }
-    if (at.shape >= Shape::to_all || at.buffer != absent) return {collective_bytes(call, arguments, handles)};
-
-    std::uint64_t count = at.count == absent ? 1 : count_in(call, arguments[at.count]);
-    if (at.partitions != absent) count *= static_cast<unsigned>(arguments[at.partitions]);
-    const std::uint64_t bytes = bytes_in(count, arguments[at.type], handles);
-    if (at.group == absent || peer < 0) return {bytes};
-    return {bytes, handles.peer(abi.handle(arguments[at.group]), at.shape == Shape::remote, peer)};
+HPCRUN_INLINE std::uint64_t items_in(const CallInfo& call, const Word* arguments) {
+    return call.payload.count == payload::absent ? 1 : count_in(call, arguments[call.payload.count]);
 }
 
-// Whether the call cannot return before another rank has done its part.
-HPCRUN_INLINE bool synchronizes(const CallInfo& call, const Word* arguments, Handles& handles) {
-    if (call.mode != CallMode::blocking || call.kind == CallKind::io) return false;
-    if (call.kind != CallKind::collective) return true;
-    const Communicator communicator = handles.communicator(abi.handle(arguments[call.arity - 1]));
-    return communicator.size > 1 || communicator.reach > 1;
+HPCRUN_INLINE void note_source(const CallInfo& call, const Word* arguments, Thread& thread) {
+    if (call.payload.peer == payload::absent || (call.payload.shape != payload::Shape::probe && !call.receives()))
+        return;
+    if (static_cast<int>(arguments[call.payload.peer]) == abi.any_source) thread.entry.any_source = 1;
 }
+
+// Whether such a call cannot return before another rank has done its part, if there is another.
+constexpr bool waits_for_others(const CallInfo& call) {
+    return call.mode == CallMode::blocking && call.kind != CallKind::io;
+}
+
+struct Traffic {
+    Transfer transfer;
+    bool synchronizes = false;
+};
+
+// Leaves a shortcut for the next call like this one.
+Traffic traffic_of(std::size_t row, const Word* arguments, Thread& thread);
 
 }  // namespace hpcrun::profiler

@@ -9,6 +9,9 @@ namespace hpcrun::profiler {
 
 using Word = std::uintptr_t;
 
+// Multiplying by it spreads consecutive numbers evenly over the upper bits.
+constexpr Word golden_ratio = 0x9e3779b97f4a7c15;
+
 template <typename Target>
 Target* as_pointer(Word word) {
     return reinterpret_cast<Target*>(word);

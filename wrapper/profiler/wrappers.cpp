@@ -24,37 +24,46 @@ enum Spelling { mpi, pmpi };
 std::array<std::array<std::atomic<void*>, 2>, mpi_calls.size()> next_functions;
 const void* bound_library = nullptr;
 
-HPCRUN_INLINE int measure(std::size_t row, const CallInfo& call, const Word* arguments, Thread& thread,
-                          CallEntry& counters, Word frame, auto proceed) {
-    counter_file::ThreadEntry& entry = thread.entry;
-    thread.frame = frame;
-    if (call.payload.carries_data() || call.kind == CallKind::collective) thread.handles.refresh();
-    const Transfer transfer = transfer_of(call, arguments, thread);
-    const std::uint64_t bytes = call.mode == CallMode::persistent ? 0 : transfer.bytes;
-    if (call.mode != CallMode::persistent) count_at_peer(transfer);
+HPCRUN_INLINE void count_call(const Traffic& traffic, Thread& thread, CallEntry& counters) {
+    const std::uint64_t bytes = traffic.transfer.bytes;
+    count_at_peer(traffic.transfer);
     counters.bytes += bytes;
     ++counters.sizes[std::min<std::size_t>(std::bit_width(bytes), counter_file::size_classes - 1)];
-    entry.synchronizations += synchronizes(call, arguments, thread.handles);
+    thread.entry.synchronizations += traffic.synchronizes;
+}
 
-    int result = 0;
-    if (call.kind != CallKind::io && thread.stopwatch.skip(counters, bytes)) [[likely]] {
-        entry.inside = row + 1;
-        result = proceed();
-        thread.stopwatch.after_skipped(counters);
-    } else {
-        thread.stopwatch.start();
-        entry.inside = row + 1;
-        result = proceed();
-        call.kind == CallKind::io ? thread.stopwatch.stop_apart(counters) : thread.stopwatch.stop(counters, bytes);
-    }
-    entry.inside = 0;
+HPCRUN_INLINE void leave(const CallInfo& call, const Word* arguments, int result, Thread& thread) {
+    thread.entry.inside = 0;
     thread.frame = 0;
-
     if (call.payload.shape == Shape::test && result == 0) {
-        entry.synchronizations += *as_pointer<int>(arguments[call.payload.buffer]) > 0;
+        thread.entry.synchronizations += *as_pointer<int>(arguments[call.payload.buffer]) > 0;
     }
-    if (call.mode == CallMode::persistent && result == 0) {
-        Handles::note_request(abi.handle_in(arguments[call.arity - 1], 0), call.receives() ? Transfer{} : transfer);
+}
+
+int measure(std::size_t row, const Word* arguments, Thread& thread, CallEntry& counters, auto proceed) {
+    const CallInfo& call = mpi_calls[row];
+    const Traffic traffic = traffic_of(row, arguments, thread);
+    const bool prepares = call.mode == CallMode::persistent;
+    count_call(prepares ? Traffic{} : traffic, thread, counters);
+
+    Stopwatch& stopwatch = thread.stopwatch;
+    const bool large = traffic.transfer.bytes >= Stopwatch::large_message;
+    const bool skips = !large && call.kind != CallKind::io && stopwatch.may_skip(counters);
+    skips ? stopwatch.skip() : stopwatch.start();
+    thread.entry.inside = row + 1;
+    const int result = proceed();
+    if (skips) {
+        stopwatch.after_skipped(counters);
+    } else if (call.kind == CallKind::io) {
+        stopwatch.stop_apart(counters);
+    } else {
+        stopwatch.stop(counters, large);
+    }
+    leave(call, arguments, result, thread);
+
+    if (prepares && result == 0) {
+        Handles::note_request(abi.handle_in(arguments[call.arity - 1], 0),
+                              call.receives() ? Transfer{} : traffic.transfer);
     }
     return result;
 }
@@ -70,7 +79,7 @@ HPCRUN_INLINE int measure(std::size_t row, const CallInfo& call, const Word* arg
 // A function ignores arguments beyond its own, so one call with the most that any takes serves all.
 using Arguments = std::array<Word, 13>;
 
-// Serves any row, and all that is unusual: a function's or a thread's first call, a nested one, nothing to measure.
+// The general path: for any row, timed or not, nested or not, and when nothing is being measured.
 [[gnu::noinline]] int wrap_any(std::size_t row, Spelling spelling, const Arguments& words, Word frame,
                                const void* caller) {
     void* next = next_functions[row][spelling].load(std::memory_order_relaxed);
@@ -82,36 +91,67 @@ using Arguments = std::array<Word, 13>;
     Thread* thread = attach_thread();
     const bool counts = thread && frame >= thread->frame;
     CallEntry* counters = !counts ? nullptr : thread->calls[row] ? thread->calls[row] : thread->add_call(row);
-    const CallInfo& call = mpi_calls[row];
-    const bool frees = call.payload.shape == Shape::frees_group;
-    if (frees) Handles::forget(Handles::groups);
-    return counters ? measure(row, call, words.data(), *thread, *counters, frame, proceed) : proceed();
+    if (mpi_calls[row].payload.shape == Shape::frees_group) Handles::forget(Handles::groups);
+    if (!counters) return proceed();
+    thread->frame = frame;
+    return measure(row, words.data(), *thread, *counters, proceed);
 }
 
-// The functions that programs call in tight loops get code of their own, with their row folded in.
-constexpr bool is_frequent(const CallInfo& call) {
-    const bool simple = call.payload.shape < Shape::to_all && call.payload.shape != Shape::frees_group &&
-                        call.payload.buffer == payload::absent;
-    const bool rare_kind = call.kind == CallKind::io || call.kind == CallKind::communicator;
-    return (simple || call.payload.shape == Shape::test) && !rare_kind && !call.large_count &&
-           call.mode != CallMode::persistent;
+// The functions that programs call in tight loops get a quick path of their own, with their row folded in.
+constexpr bool has_quick_path(const CallInfo& call) {
+    return (has_shortcut(call) || call.kind == CallKind::wait) && !call.large_count;
+}
+
+HPCRUN_INLINE Word own_frame() {
+    return reinterpret_cast<Word>(__builtin_dwarf_cfa());
+}
+
+// Reached by a jump, so that the quick path needs no stack for it.
+template <Row row, Spelling spelling, typename... Words>
+[[gnu::noinline]] int wrap_slowly(Words... words) {
+    return wrap_any(row, spelling, {words...}, own_frame(), __builtin_return_address(0));
+}
+
+// Whether the call is one that needs no clock, and like one before it. If so, fills in `traffic`.
+HPCRUN_INLINE bool is_quick(Row row, const CallInfo& call, const Word* arguments, Thread& thread, Traffic& traffic) {
+    if (thread.frame != 0 || !thread.calls[row] || !thread.stopwatch.may_skip(*thread.calls[row])) return false;
+    if (!has_shortcut(call)) {
+        note_source(call, arguments, thread);
+        traffic.synchronizes = waits_for_others(call);
+        return true;
+    }
+    const Shortcut* known = thread.handles.shortcuts.find(Shortcuts::key_of(row, call, arguments));
+    if (!known || !thread.handles.is_fresh() || is_in_place(call, arguments)) return false;
+    // A negative count comes out as a large one.
+    const std::uint64_t items = call.payload.count == payload::absent ? 1 : unsigned(arguments[call.payload.count]);
+    const bool has_peer = call.payload.shape == Shape::message || call.payload.shape == Shape::remote;
+    traffic = {{items * known->bytes_an_item, has_peer ? known->peer : nullptr},
+               waits_for_others(call) && known->synchronizes};
+    return traffic.transfer.bytes < Stopwatch::large_message;
 }
 
 template <Row row, Spelling spelling, typename... Words>
 HPCRUN_INLINE int wrap(Words... words) {
     static constexpr CallInfo call = mpi_calls[row];
-    const auto frame = reinterpret_cast<Word>(__builtin_dwarf_cfa());
-    if constexpr (is_frequent(call)) {
+    if constexpr (has_quick_path(call)) {
         Thread* thread = this_thread;
         void* next = next_functions[row][spelling].load(std::memory_order_relaxed);
-        if (thread && thread->frame == 0 && thread->calls[row] && next) [[likely]] {
-            const std::array arguments{words...};
-            return measure(
-                row, call, arguments.data(), *thread, *thread->calls[row],
-                frame, [=]() __attribute__((always_inline)) { return call_function(next, words...); });
+        const std::array arguments{words...};
+        Traffic traffic;
+        if (!thread || !next || !is_quick(row, call, arguments.data(), *thread, traffic)) [[unlikely]] {
+            return wrap_slowly<row, spelling>(words...);
         }
+        count_call(traffic, *thread, *thread->calls[row]);
+        thread->stopwatch.skip();
+        thread->frame = own_frame();
+        thread->entry.inside = row + 1;
+        const int result = call_function(next, words...);
+        thread->stopwatch.after_skipped(*thread->calls[row]);
+        leave(call, arguments.data(), result, *thread);
+        return result;
+    } else {
+        return wrap_any(row, spelling, {words...}, own_frame(), __builtin_return_address(0));
     }
-    return wrap_any(row, spelling, {words...}, frame, __builtin_return_address(0));
 }
 
 }  // namespace
