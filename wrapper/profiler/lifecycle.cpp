@@ -9,6 +9,7 @@
 #include "profiler/storage.hpp"
 #include "profiler/symbols.hpp"
 #include "profiler/thread.hpp"
+#include "profiler/withdraw.hpp"
 #include "profiler/wrappers.hpp"
 
 namespace hpcrun::profiler {
@@ -56,6 +57,7 @@ void warn_if_alone(int world_size) {
 bool before_init(const void* library) {
     const KeepErrno keep;
     bind_wrappers_to(library);
+    withdraw_missing_functions(library);
     tell_gate(path_at(library));
     const bool known = recognise_abi(library);
     header = create_counters(known ? Stage::initializing : Stage::unknown_abi);

@@ -8,7 +8,8 @@ $(PROFILER_OBJECTS): PROJECT_CXXFLAGS += -U_GLIBCXX_ASSERTIONS -fno-exceptions -
 # The wrappers hold no buffer, and a canary would be a tenth of their cost.
 $(BUILD)/guest/wrapper/profiler/wrappers.o: override CXXFLAGS += -fno-stack-protector
 
+# withdraw.cpp counts the symbols by the older hash table, and edits them in pages that must hold no code.
 $(PROFILER): $(PROFILER_OBJECTS) wrapper/profiler/exports.map
 	@mkdir -p $(@D) && echo "LD  $@"
 	@$(LINK_SHARED) -nodefaultlibs -Wl,--no-undefined,--version-script=wrapper/profiler/exports.map \
-	    $(PROFILER_OBJECTS) -lc -lgcc -o $@
+	    -Wl,--hash-style=both,-z,separate-code $(PROFILER_OBJECTS) -lc -lgcc -o $@

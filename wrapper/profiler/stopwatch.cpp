@@ -30,7 +30,7 @@ struct Limits {
 
 void Stopwatch::set_limits() {
     limits = {.overhead = 2 * clock.reading_cost,
-              .no_work = 2 * clock.reading_cost + clock.ticks_in(40e-9) + 1,
+              .no_work = 2 * clock.reading_cost + clock.ticks_in(75e-9) + 1,
 
               .brief = clock.ticks_in(2e-6),
               .window = clock.ticks_in(8e-6),

@@ -12,12 +12,6 @@
 namespace hpcrun::profiler {
 namespace {
 
-const link_map* object_at(const void* address) {
-    Dl_info place{};
-    void* object = nullptr;
-    return dladdr1(address, &place, &object, RTLD_DL_LINKMAP) ? static_cast<link_map*>(object) : nullptr;
-}
-
 bool is_ours(const void* address) {
     return object_at(address) == object_at(reinterpret_cast<void*>(&is_ours));
 }
@@ -66,6 +60,12 @@ void* next_function(const char* name, const void* caller) {
     if (function) library_at(function);
     dlerror();  // a failed look-up of ours is not the program's
     return function;
+}
+
+const link_map* object_at(const void* address) {
+    Dl_info place{};
+    void* object = nullptr;
+    return dladdr1(address, &place, &object, RTLD_DL_LINKMAP) ? static_cast<link_map*>(object) : nullptr;
 }
 
 const char* path_at(const void* address) {

@@ -1,0 +1,20 @@
+#!/bin/bash
+# Merging a job's record, at 10,000 and 100,000 ranks with 26 peers each.
+# shellcheck source=../lib/bench.bash
+source "$(dirname "$0")/../lib/bench.bash"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+use_private_home "$work"
+
+"$BUILD/make-records" "$work/small" 1 100 100
+"$BUILD/make-records" "$work/large" 1 1000 100
+read -r small large < <(paired_ms 3 "$HPCRUN report --record-dir $work/small" "$HPCRUN report --record-dir $work/large")
+peak_mib() { calc "$(command time -f %M "$HPCRUN" report --record-dir "$1" 2>&1 >/dev/null) / 1024"; }
+small_peak=$(peak_mib "$work/small")
+large_peak=$(peak_mib "$work/large")
+
+target "record: seconds to merge and report 100,000 ranks" "$(calc "$large / 1000")" max 2
+target "record: MiB to merge and report 100,000 ranks" "$large_peak" max 500
+target "record: time for ten times the ranks" "$(calc "$large / $small")" max 13 "$small ms for 10,000"
+target "record: memory for ten times the ranks" "$(calc "$large_peak / $small_peak")" max 11 "$small_peak MiB for 10,000"
+finish_bench
