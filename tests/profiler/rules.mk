@@ -3,7 +3,6 @@ GUESTS := $(BUILD)/profiler-guests
 GUEST_SOURCES := tests/profiler/guests
 TEST_TOOLS += $(addprefix $(GUESTS)/,loader prober static-program stubs-program stubs-module.so unknown-program \
     $(foreach mpi,openmpi mpich,other-tool.$(mpi).so awkward.$(mpi).so) awkward-asan.openmpi)
-BENCH_TOOLS += $(BUILD)/make-records
 
 build_guest = @mkdir -p $(@D) && echo "CXX $@" && $(1) -O1 $^ $(2) -o $@
 mpi_guest = $(call mpi_tool,mpicxx,$(1)) $(APP_FLAGS) -Wl,--as-needed
@@ -28,10 +27,6 @@ $(GUESTS)/awkward.%.so: tests/apps/awkward.cpp
 	$(call build_guest,$(call mpi_guest,$*),-shared -fPIC)
 $(GUESTS)/awkward-asan.openmpi: tests/apps/awkward.cpp
 	$(call build_guest,$(call mpi_guest,openmpi),-fsanitize=address)
-
-$(BUILD)/make-records: $(call objects,tests/profiler/make_records.cpp) $(CORE)
-	@echo "LD  $@"
-	@$(LINK) $(SANITIZER_FLAGS) $^ $(CORE_LIBS) -o $@
 
 # Accuracy, and real applications: runs of seconds each.
 .PHONY: test-apps

@@ -19,7 +19,7 @@ struct Abi {
     }
 };
 
-extern Abi abi;
+HPCRUN_HIDDEN extern Abi abi;
 
 // Fills in `abi` for the library that defines `function`. False if it has neither ABI.
 bool recognise_abi(const void* function);

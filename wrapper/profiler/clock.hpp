@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "profiler/word.hpp"
 #include "record/counter_file.hpp"
 
 namespace hpcrun::profiler {
@@ -27,7 +28,7 @@ struct Clock {
     std::uint64_t pulse() const { return coarse_time[0] + coarse_time[1]; }
 };
 
-extern Clock clock;
+HPCRUN_HIDDEN extern Clock clock;
 
 // Reading the cycle counter does not wait for earlier instructions by itself.
 inline void wait_for_writes() {

@@ -49,8 +49,9 @@ class Shortcuts {
         // Only a destination is told from another. Of a source or a root, only the special values matter.
         if (at.root != absent || call.receives()) rank = rank < 0 ? rank : 0;
         const int group = group_argument(call);
-        return {Word{row} << 32 | unsigned(rank), at.type == absent ? 0 : abi.handle(arguments[at.type]),
-                group == absent ? 0 : abi.handle(arguments[group])};
+        // Stray bits above an int's can only make a look-up miss.
+        return {Word{row} << 32 | unsigned(rank), at.type == absent ? 0 : arguments[at.type],
+                group == absent ? 0 : arguments[group]};
     }
 
     // Null if there is none.

@@ -7,6 +7,7 @@ namespace hpcrun::profiler {
 namespace {
 
 constexpr unsigned shortest_streak = 8;
+constexpr unsigned long_streak = 64;
 constexpr unsigned most_skips = 512;
 constexpr unsigned watched_calls = 16;  // after a function was slow
 
@@ -14,6 +15,7 @@ constexpr unsigned watched_calls = 16;  // after a function was slow
 constexpr Ticks clock_budget = 512;  // every call is timed while that costs less than 1/512
 constexpr Ticks doubt_budget = 200;
 constexpr Ticks audited = 16;
+constexpr Ticks excuse_budget = 64;  // of the time in long streaks
 
 struct Limits {
     Ticks overhead;  // what timing adds to a call outside its two readings
@@ -26,6 +28,11 @@ struct Limits {
     Ticks short_run;  // the budget of doubt starts from that of a run this long
 } limits;
 
+// How much longer than `usual` a window may take, and still be all MPI.
+Ticks tolerance(Ticks usual) {
+    return usual / 4 + limits.brief;
+}
+
 }  // namespace
 
 void Stopwatch::set_limits() {
@@ -33,7 +40,7 @@ void Stopwatch::set_limits() {
               .no_work = 2 * clock.reading_cost + clock.ticks_in(75e-9) + 1,
 
               .brief = clock.ticks_in(2e-6),
-              .window = clock.ticks_in(8e-6),
+              .window = clock.ticks_in(24e-6),
               .audit_shift = static_cast<int>(std::bit_width(clock.ticks_in(100e-6))),
               .interrupt = clock.ticks_in(250e-6),
               .short_run = clock.ticks_in(2)};
@@ -61,7 +68,7 @@ void Stopwatch::close_gap(Ticks end) {
     const Ticks gap = end - thread_.since;
     in_quick_succession_ = gap < limits.brief / 4;
     if (gap <= limits.no_work || was_interrupt(gap)) return;
-    if (gap < 2 * limits.brief && in_audit(thread_.since)) doubt_ += gap * audited;
+    if (in_audit(thread_.since) && gap < tolerance(expected(longest_window()))) doubt_ += gap * audited;
     end_streak(end);
     thread_.since = end - limits.overhead;
 }
@@ -129,12 +136,12 @@ void Stopwatch::stop_after_pulse(CallEntry& call) {
 void Stopwatch::close_window(Ticks end) {
     const unsigned calls = skipped();
     const Ticks took = end - thread_.since, usual = expected(calls);
-    const bool dense = took <= usual + usual / 4 + limits.brief;
+    const bool dense = took <= usual + tolerance(usual);
     window_ = skips_left_ = 0;
-    const Ticks inside = dense || was_interrupt(took) ? took : usual;
+    const Ticks inside = dense || was_interrupt(took - usual) ? took : usual;
     thread_.skipped_ticks += inside;
     credit(inside);
-    thread_.since = end;
+    in_quick_succession_ = false;
     if (dense) {
         streak_ += calls;
         dense_ticks_ += took;
@@ -142,6 +149,7 @@ void Stopwatch::close_window(Ticks end) {
     } else if (inside < took) {
         if (took < clock.pulse_length) longest_work_ = std::max(longest_work_, took);
         end_streak(end);
+        thread_.since = end;
     }
 }
 
@@ -158,14 +166,25 @@ bool Stopwatch::worth_skipping() const {
            doubt_ <= std::max(elapsed, limits.short_run) / doubt_budget;
 }
 
-// Whether time that seems to be work is more likely the kernel's, at a pulse in the midst of a long streak.
-bool Stopwatch::was_interrupt(Ticks gap) const {
-    return clock.pulse() != pulse_ && gap < limits.interrupt && 8 * gap < thread_.since - last_work_;
+// Whether a pause that seems to be work is more likely the machine's: an interrupt in the midst of a long streak.
+// Away from the pulse there is no telling, so only a small part of the streaks' time may be put down to that.
+bool Stopwatch::was_interrupt(Ticks pause) {
+    const Ticks lasted = thread_.since - last_work_;
+    if (streak_ < long_streak || pause >= limits.interrupt || 8 * pause > lasted) return false;
+    if (clock.pulse() != pulse_) return true;
+    if (pause + excused_ > (streaks_lasted_ + lasted) / excuse_budget) return false;
+    excused_ += pause;
+    return true;
 }
 
 void Stopwatch::end_streak(Ticks moment) {
+    if (streak_ >= long_streak) streaks_lasted_ += thread_.since - last_work_;
     last_work_ = moment;
     streak_ = dense_ticks_ = dense_calls_ = 0;
+}
+
+Ticks Stopwatch::longest_window() const {
+    return std::min<Ticks>({streak_, most_skips, limits.window * dense_calls_ / (dense_ticks_ + 1)});
 }
 
 void Stopwatch::open_window() {
@@ -176,7 +195,7 @@ void Stopwatch::open_window() {
     if (dense_calls_ < shortest_streak / 2 || !worth_skipping() || in_audit(thread_.since)) return;
     // Random lengths keep the timed calls out of step with the program's loop.
     random_ = random_ * 1664525 + 1013904223;
-    const auto longest = std::min<Ticks>({streak_, most_skips, limits.window * dense_calls_ / dense_ticks_});
+    const Ticks longest = longest_window();
     window_ = skips_left_ = longest - (longest * (random_ >> 16) >> 17);
 }
 

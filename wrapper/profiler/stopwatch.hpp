@@ -52,8 +52,9 @@ class Stopwatch {
     void close_gap(Ticks end);
     bool in_audit(Ticks moment) const;
     bool worth_skipping() const;
-    bool was_interrupt(Ticks gap) const;
+    bool was_interrupt(Ticks pause);
     void end_streak(Ticks moment);
+    Ticks longest_window() const;
     void open_window();
     void credit(Ticks ticks);
     void credit_across_slices(Ticks from, Ticks to);
@@ -69,6 +70,8 @@ class Stopwatch {
     Ticks longest_work_ = 0;    // that a window held, of those shorter than a pulse
     Ticks last_work_ = 0;       // when the program last worked between calls
     bool in_quick_succession_ = false;
+    Ticks streaks_lasted_ = 0;  // the long ones before this
+    Ticks excused_ = 0;         // pauses in them that were put down to interrupts
     Ticks doubt_ = 0;
     Ticks spent_on_clock_ = 0;
     std::uint32_t random_ = 1;

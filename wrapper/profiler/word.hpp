@@ -36,4 +36,6 @@ class KeepErrno {
 }  // namespace hpcrun::profiler
 
 #define HPCRUN_EXPORT extern "C" __attribute__((visibility("default")))
+// On a declaration, this saves the quick path an instruction at each use.
+#define HPCRUN_HIDDEN __attribute__((visibility("hidden")))
 #define HPCRUN_INLINE inline __attribute__((always_inline))

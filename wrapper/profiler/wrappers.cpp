@@ -28,7 +28,7 @@ HPCRUN_INLINE void count_call(const Traffic& traffic, Thread& thread, CallEntry&
     const std::uint64_t bytes = traffic.transfer.bytes;
     count_at_peer(traffic.transfer);
     counters.bytes += bytes;
-    ++counters.sizes[std::min<std::size_t>(std::bit_width(bytes), counter_file::size_classes - 1)];
+    ++counters.sizes[std::min<std::size_t>(std::bit_width(2 * bytes + 1) - 1, counter_file::size_classes - 1)];
     thread.entry.synchronizations += traffic.synchronizes;
 }
 
