@@ -27,7 +27,8 @@ setup() {
 
 @test "--format mpirun has each launcher's own words for the variables and the pinning" {
     lstopo-no-graphics --input 'package:2 numa:1 core:2 pu:2(indexes=0,4,1,5,2,6,3,7)' cpus.xml
-    fake_roce mlx5_2 ens800f0 192.168.0.7/16 && fake_cloud oci BM.Optimized3.36
+    fake_roce mlx5_2 ens800f0 192.168.0.7/16
+    fake_cloud oci BM.Optimized3.36
     line() { FORMAT=mpirun plan --topology cpus.xml --mpi "$1" --ntasks-per-node "$2"; }
     contains "$(line openmpi 4)" '--mca pml ucx'
     contains "$(line openmpi 4)" '-x UCX_NET_DEVICES=mlx5_2:1 --map-by ppr:4:node:PE=1 --bind-to core'
@@ -102,7 +103,8 @@ TOML|set = {"
 
 @test "a snapshot keeps the ports, and the site's recipes win" {
     need_root
-    fake_roce mlx5_2 rdma0 192.168.0.7/16 first=4 && fake_roce mlx5_0 eth9 none
+    fake_roce mlx5_2 rdma0 192.168.0.7/16 first=4
+    fake_roce mlx5_0 eth9 none
     mkdir -p etc/hpcrun/recipes
     printf '[[recipe]]\nset = { UCX_NET_DEVICES = "{rails},mine" }\n' >etc/hpcrun/recipes/mine.toml
     # shellcheck disable=SC2016

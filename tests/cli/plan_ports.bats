@@ -31,14 +31,21 @@ setup() {
         chooses "$wanted hfi1_0"
     done <<<'infiniband driver=mlx5_core
         efa driver=efa link=Unknown'
-    fake_node opa && fake_port mlx5_0 driver=hfi1 && chooses 'omnipath mlx5_0'
-    fake_node unlinked && fake_port hfi1_0 driver= && chooses 'omnipath hfi1_0'
+    fake_node opa
+    fake_port mlx5_0 driver=hfi1
+    chooses 'omnipath mlx5_0'
+    fake_node unlinked
+    fake_port hfi1_0 driver=
+    chooses 'omnipath hfi1_0'
 }
 
 @test "Intel's RDMA is Cloud RDMA under idpf, iWARP as an RNIC, and otherwise RoCE" {
-    fake_roce irdma0 eth1 10.0.0.5/24 driver=idpf pci=8086:1452 && chooses 'cloud-rdma irdma0=3'
-    fake_roce irdma0 eth1 10.0.0.5/24 driver=ice pci=8086:1592 && chooses 'roce irdma0=3'
-    fake_roce irdma0 eth1 10.0.0.5/24 driver=ice pci=8086:1592 node_type='4: RNIC' && chooses 'iwarp irdma0=0'
+    fake_roce irdma0 eth1 10.0.0.5/24 driver=idpf pci=8086:1452
+    chooses 'cloud-rdma irdma0=3'
+    fake_roce irdma0 eth1 10.0.0.5/24 driver=ice pci=8086:1592
+    chooses 'roce irdma0=3'
+    fake_roce irdma0 eth1 10.0.0.5/24 driver=ice pci=8086:1592 node_type='4: RNIC'
+    chooses 'iwarp irdma0=0'
 }
 
 @test "Slingshot is found outside the verbs tree, and beats a slower RoCE card" {
@@ -72,14 +79,17 @@ setup() {
     fake_port ib
     fake_roce one eth1 10.0.1.5/24 rate=25
     fake_roce two eth2 10.0.2.5/24
-    site 'devices = "one"' && chooses 'roce one=3'
-    site 'devices = "eth2"' && chooses 'roce two=3'
-    site 'subnet = "10.0.1.0/24"' && chooses 'roce one=3'
+    site 'devices = "one"'
+    chooses 'roce one=3'
+    site 'devices = "eth2"'
+    chooses 'roce two=3'
+    site 'subnet = "10.0.1.0/24"'
+    chooses 'roce one=3'
 }
 
 @test "a site's choice that this node cannot follow stops MPI on several nodes only" {
     fake_roce one eth1 10.0.1.5/24
-    for line in 'devices = "mlx5_7"' 'subnet = "10.9.0.0/16"'; do
+    for line in 'devices = "mlx5_7"' 'subnet = "10.9.0.0/16"' 'fabric = "infiniband"'; do
         site "$line"
         run plan --mpi openmpi
         ((status == 125))
@@ -113,6 +123,7 @@ setup() {
     fake_roce rocep1 eth0 198.51.100.7/24 rate=200
     fake_route eth0 0.0.0.0/0 via=198.51.100.1
     fake_roce rocep2 rdma0 192.168.0.7/16
+    fake_roce rocep3 eth1 198.51.100.8/24 rate=200
     for shape in BM.HPC.E9.512 BM.Optimized3.36; do
         fake_cloud oci $shape
         sets openmpi UCX_NET_DEVICES=rocep2:1 UCX_IB_TRAFFIC_CLASS=105 NCCL_IB_TC=41
@@ -127,12 +138,15 @@ setup() {
 
 @test "overlays, bridges, unrouted addresses and the front end lose to the fabric's address" {
     fake_roce mlx5_0 bond0 none slots=64
-    fake_interface vx type=vxlan && fake_address mlx5_0 2 10.9.0.5/24 vx
+    fake_interface vx type=vxlan
+    fake_address mlx5_0 2 10.9.0.5/24 vx
     chooses tcp
     fake_address mlx5_0 4 10.8.0.5/32 bond0
-    fake_interface br0 type=bridge && fake_address mlx5_0 6 10.7.0.5/24 br0
+    fake_interface br0 type=bridge
+    fake_address mlx5_0 6 10.7.0.5/24 br0
     chooses 'roce mlx5_0=7'
-    fake_address mlx5_0 8 198.51.100.7/24 bond0 && fake_route bond0 0.0.0.0/0 via=198.51.100.1
+    fake_address mlx5_0 8 198.51.100.7/24 bond0
+    fake_route bond0 0.0.0.0/0 via=198.51.100.1
     chooses 'roce mlx5_0=9'
     fake_address mlx5_0 40 10.6.0.5/24 bond0
     chooses 'roce mlx5_0=41'
@@ -140,10 +154,13 @@ setup() {
 
 @test "a VLAN beats its parent, unless the site says otherwise" {
     fake_roce mlx5_0 eth1 10.0.0.5/24 slots=64
-    fake_interface eth1.7 type=vlan && fake_address mlx5_0 50 10.7.0.5/24 eth1.7
+    fake_interface eth1.7 type=vlan
+    fake_address mlx5_0 50 10.7.0.5/24 eth1.7
     chooses 'roce mlx5_0=51'
-    site 'subnet = "10.0.0.0/24"' && chooses 'roce mlx5_0=3'
-    site 'devices = "eth1"' && chooses 'roce mlx5_0=3'
+    site 'subnet = "10.0.0.0/24"'
+    chooses 'roce mlx5_0=3'
+    site 'devices = "eth1"'
+    chooses 'roce mlx5_0=3'
 }
 
 @test "two equally good addresses give the first, and a notice" {
@@ -164,7 +181,8 @@ setup() {
 }
 
 @test "a card that this process may not open gives way to one that it may" {
-    fake_port mlx5_0 && fake_port mlx5_1
+    fake_port mlx5_0
+    fake_port mlx5_1
     fake_files "$FAKE/sys/class/infiniband_verbs/uverbs0" ibdev=mlx5_0
     fake_files "$FAKE/sys/class/infiniband_verbs/uverbs1" ibdev=mlx5_1
     fake_files "$FAKE/dev/infiniband" uverbs1=x
@@ -176,17 +194,21 @@ setup() {
     local number=0 entry
     for entry in 'docker0 type=bridge' 'flannel.1 type=vxlan' 'cali1 type=veth' 'eth1 state=down'; do
         # shellcheck disable=SC2086
-        fake_interface $entry && fake_route "${entry% *}" "10.$((number++)).0.0/24"
+        fake_interface $entry
+        fake_route "${entry% *}" "10.$((number++)).0.0/24"
     done
     fake_interface slave
     sets openmpi OMPI_MCA_btl_tcp_if_include=eth0 UCX_NET_DEVICES=eth0
-    fake_interface bond0 type=bond && fake_route bond0 10.8.0.0/24
+    fake_interface bond0 type=bond
+    fake_route bond0 10.8.0.0/24
     sets openmpi OMPI_MCA_btl_tcp_if_include=bond0
-    site 'subnet = "198.51.100.0/24"' && sets openmpi OMPI_MCA_btl_tcp_if_include=eth0
+    site 'subnet = "198.51.100.0/24"'
+    sets openmpi OMPI_MCA_btl_tcp_if_include=eth0
 }
 
 @test "a bridge or a veth that holds the default route does carry TCP" {
-    fake_interface virbr0 type=bridge && fake_route virbr0 192.168.122.0/24
+    fake_interface virbr0 type=bridge
+    fake_route virbr0 192.168.122.0/24
     fake_interface eno1
     fake_front_end br0 type=bridge
     sets openmpi OMPI_MCA_btl_tcp_if_include=br0
@@ -216,7 +238,8 @@ setup() {
 
 @test "InfiniBand rails narrow only under one subnet manager" {
     with_cpus 2 1 2
-    fake_port mlx5_0 numa=0 && fake_port mlx5_1 numa=1
+    fake_port mlx5_0 numa=0
+    fake_port mlx5_1 numa=1
     local step=(--topology cpus.xml --ntasks-per-node 2 --mpi openmpi)
     holds "$(plan "${step[@]}")" '.ranks[1].env | .UCX_NET_DEVICES == "mlx5_1:1" and .HCOLL_MAIN_IB == "mlx5_1:1"'
     fake_port mlx5_1 numa=1 sm_lid=0x7
@@ -227,7 +250,8 @@ setup() {
     fake_roce mlx5_0 r0 10.0.0.5/24
     fake_roce mlx5_1 r1 10.1.0.5/24 first=2
     sets openmpi UCX_NET_DEVICES=mlx5_0:1,mlx5_1:1 UCX_IB_GID_INDEX UCX_IB_ROCE_SUBNETS NCCL_IB_GID_INDEX
-    fake_interface vx type=vxlan && fake_address mlx5_1 0 172.16.0.5/24 vx
+    fake_interface vx type=vxlan
+    fake_address mlx5_1 0 172.16.0.5/24 vx
     sets openmpi UCX_IB_GID_INDEX UCX_IB_ROCE_SUBNETS=10.0.0.0/24,10.1.0.0/24 NCCL_IB_ADDR_RANGE=10.0.0.0/15
     fake_address mlx5_1 0 10.1.0.5 vx
     sets openmpi UCX_NET_DEVICES=mlx5_0:1 UCX_IB_GID_INDEX=3 UCX_IB_ROCE_SUBNETS

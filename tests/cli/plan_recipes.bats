@@ -19,7 +19,8 @@ stops() {
 }
 
 @test "Oracle's settings for each MPI, without the variables that do nothing" {
-    roce && fake_cloud oci BM.Optimized3.36
+    roce
+    fake_cloud oci BM.Optimized3.36
     local ucx=(UCX_NET_DEVICES=mlx5_2:1 UCX_IB_GID_INDEX=3 UCX_IB_TRAFFIC_CLASS=105)
     local hcoll=(OMPI_MCA_coll_hcoll_enable=0 HCOLL_ENABLE_MCAST_ALL=0 coll_hcoll_enable)
     sets openmpi:3.1.1 "${ucx[@]}" "${hcoll[@]}" OMPI_MCA_pml=ucx OMPI_MCA_btl=self 'UCX_TLS=rc,self,sm'
@@ -29,7 +30,8 @@ stops() {
     sets intel:2019.4 I_MPI_FABRICS=shm:ofi 'FI_PROVIDER=verbs;ofi_rxm' FI_VERBS_IFACE=ens800f0 I_MPI_FALLBACK
     sets intel:2021.17 "${ucx[@]}" I_MPI_FABRICS=shm:ofi FI_PROVIDER=mlx 'UCX_TLS=rc,self,sm' I_MPI_FALLBACK
     sets platform:9.1 MPI_HASIC_UDAPL=ofa-v2-cma-roe-ens800f0 MPI_IC_ORDER=UDAPL MPI_FLAGS=y
-    site 'traffic-class = 106' && sets openmpi UCX_IB_TRAFFIC_CLASS=106
+    site 'traffic-class = 106'
+    sets openmpi UCX_IB_TRAFFIC_CLASS=106
 }
 
 @test "RoCE elsewhere gets no traffic class, and Intel's mlx provider only on Mellanox cards" {
@@ -51,31 +53,39 @@ stops() {
 }
 
 @test "EFA, Omni-Path, Slingshot, iWARP and Cloud RDMA each get their own library" {
-    fake_port efa0 driver=efa link=Unknown && fake_port efa1 driver=efa link=Unknown
+    fake_port efa0 driver=efa link=Unknown
+    fake_port efa1 driver=efa link=Unknown
     sets openmpi OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi FI_PROVIDER=efa UCX_NET_DEVICES NCCL_IB_HCA
     sets intel I_MPI_OFI_PROVIDER=efa I_MPI_OFI_LIBRARY_INTERNAL=0 I_MPI_MULTIRAIL=1
-    fake_node opa && fake_port hfi1_0 driver=hfi1 pci=8086:24f0
+    fake_node opa
+    fake_port hfi1_0 driver=hfi1 pci=8086:24f0
     sets openmpi OMPI_MCA_mtl=psm2
-    fake_node cn5000 && fake_port hfi1_0 driver=hfi1 pci=434e:0001
+    fake_node cn5000
+    fake_port hfi1_0 driver=hfi1 pci=434e:0001
     sets openmpi OMPI_MCA_mtl=ofi FI_PROVIDER=opx
-    fake_node cassini && fake_files "$FAKE/sys/class/cxi/cxi0/device" vendor=0x17db
+    fake_node cassini
+    fake_files "$FAKE/sys/class/cxi/cxi0/device" vendor=0x17db
     sets mpich FI_PROVIDER=cxi
-    fake_node iwarp && fake_roce iw0 eth1 10.0.0.5/24 driver=cxgb4 node_type='4: RNIC'
+    fake_node iwarp
+    fake_roce iw0 eth1 10.0.0.5/24 driver=cxgb4 node_type='4: RNIC'
     sets openmpi OMPI_MCA_mtl=ofi FI_VERBS_IFACE=eth1 UCX_IB_GID_INDEX
-    fake_node h4d && fake_roce irdma0 rdma0 10.0.0.5/24 driver=idpf
+    fake_node h4d
+    fake_roce irdma0 rdma0 10.0.0.5/24 driver=idpf
     sets openmpi:5.0.9 'UCX_TLS=rc,sm' UCX_RC_VERBS_FC_WND_SIZE=8
     PLAN_OPTIONS='-n 64' sets intel FI_UNIVERSE_SIZE=64 FI_OFI_RXM_SAR_LIMIT=2147483648
     holds "$(plan --mpi intel -N 32 --ntasks-per-node 192)" 'any(.notices[]; test("queue pairs"))'
 }
 
 @test "on a GPU node our UCX_TLS includes the GPU's transports" {
-    roce && fake_cloud oci BM.GPU4.8
+    roce
+    fake_cloud oci BM.GPU4.8
     sets intel 'UCX_TLS=rc,self,sm,cuda_copy,cuda_ipc' NCCL_IB_QPS_PER_CONNECTION=4
 }
 
 @test "an MPI that cannot be told gets only what is harmless to all, and is never stopped" {
     roce
     holds "$(plan)" '.env | keys == ["NCCL_IB_GID_INDEX", "NCCL_IB_HCA", "UCX_IB_GID_INDEX", "UCX_NET_DEVICES"]'
+    UCX_TLS=tcp sets unknown UCX_NET_DEVICES NCCL_IB_HCA==mlx5_2:1
     holds "$(UCX_IB_GID_INDEX=9 plan)" '.stop == null and (.notices[0] | test("UCX_IB_GID_INDEX=3"))'
 }
 
@@ -89,6 +99,7 @@ stops() {
     roce
     PLAN_OPTIONS='--fabric tcp'
     sets openmpi 'OMPI_MCA_pml=^cm,ucx' UCX_NET_DEVICES=ens800f0 UCX_IB_GID_INDEX NCCL_IB_DISABLE=1 NCCL_IB_HCA
+    OMPI_MCA_pml=ucx sets openmpi UCX_NET_DEVICES=ens800f0 OMPI_MCA_opal_common_ucx_tls=any
     sets intel FI_PROVIDER=tcp FI_TCP_IFACE=ens800f0
 }
 
@@ -129,12 +140,14 @@ stops() {
 }
 
 @test "devices, GID and subnet are one group" {
-    roce && fake_roce mlx5_0 eth0 198.51.100.7/24 first=2
+    roce
+    fake_roce mlx5_0 eth0 198.51.100.7/24 first=2
     UCX_NET_DEVICES=mlx5_0:1 sets openmpi UCX_NET_DEVICES UCX_IB_GID_INDEX OMPI_MCA_pml=ucx NCCL_IB_HCA==mlx5_2:1
     UCX_NET_DEVICES=all sets openmpi UCX_IB_GID_INDEX
     UCX_IB_GID_INDEX=2 sets openmpi UCX_IB_GID_INDEX UCX_NET_DEVICES=mlx5_2:1
     UCX_IB_ROCE_SUBNETS=198.51.100.0/24 sets openmpi UCX_IB_GID_INDEX UCX_NET_DEVICES=mlx5_0:1
-    fake_interface vx type=vxlan && fake_address mlx5_0 0 10.9.0.5/24 vx
+    fake_interface vx type=vxlan
+    fake_address mlx5_0 0 10.9.0.5/24 vx
     UCX_NET_DEVICES=mlx5_0:1 sets openmpi UCX_IB_GID_INDEX=5
     fake_files "$FAKE/etc" nccl.conf=NCCL_IB_HCA=mlx5
     sets openmpi NCCL_IB_HCA NCCL_IB_GID_INDEX UCX_IB_GID_INDEX=3
@@ -143,6 +156,7 @@ stops() {
 @test "include and exclude lists are one group" {
     OMPI_MCA_btl_tcp_if_exclude=lo sets openmpi OMPI_MCA_btl_tcp_if_include
     OMPI_MCA_btl=self,tcp sets openmpi OMPI_MCA_btl OMPI_MCA_btl_tcp_if_include=eth0
+    OMPI_MCA_btl=^tcp sets openmpi OMPI_MCA_btl OMPI_MCA_pml
 }
 
 @test "pml, mtl, btl and transports are one group" {
@@ -179,7 +193,8 @@ stops() {
     UCX_IB_GID_INDEX=51 sets openmpi UCX_IB_GID_INDEX
     UCX_NET_DEVICES=mlx5_0:1,mlx5_2:1 NCCL_IB_HCA=mlx4 sets openmpi OMPI_MCA_pml=ucx
     UCX_NET_DEVICES=mlx5_0:1 PLAN_OPTIONS='--fabric tcp' sets openmpi UCX_NET_DEVICES
-    fake_node infiniband && fake_port mlx5_0
+    fake_node infiniband
+    fake_port mlx5_0
     UCX_IB_GID_INDEX=3 stops openmpi 'empty GID slot' 'Unset it'
 }
 

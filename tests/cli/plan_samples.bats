@@ -9,7 +9,7 @@ setup() {
 }
 
 plan_for_capture() {
-    mkdir "$1" && tar -xzf "$SHARED/sysfs/$1.tar.gz" -C "$1"
+    mkdir "$1" && tar -xzf "$SHARED/sysfs/$1.tar.gz" -C "$1" --exclude='*sys/devices/system*' --exclude='*cpuset*'
     "$HPCRUN" plan --snapshot "$1" -N 2 --mpi openmpi:4.1.4 --format json
 }
 

@@ -33,10 +33,11 @@ cable() {
     add_device nb "$1" "b$1"
 }
 
-# dead_end NODE N [ADDRESS]: the device NODE_N, which is up but connected to nothing.
+# dead_end NODE N [ADDRESS]: the device NODE_N, which is up and as fast as a cable, but leads nowhere.
 dead_end() {
-    ip -batch - <<<"link add dead_$1 type dummy
+    ip -batch - <<<"link add dead_$1 type veth peer name loose_$1
         ${3:+address add $3 dev dead_$1}
+        link set loose_$1 up
         link set dead_$1 up"
     add_device "$1" "$2" "dead_$1"
 }
@@ -53,8 +54,11 @@ unplug() {
 counting() {
     local counter=/sys/class/infiniband/$1/ports/1/hw_counters/rcvd_pkts before status
     before=$(<"$counter")
-    "${@:2}"
+    # A failed launch can leave ranks spinning on the other node.
+    mkdir -p /sys/fs/cgroup/counted
+    (echo 0 >/sys/fs/cgroup/counted/cgroup.procs && "${@:2}")
     status=$?
+    echo 1 >/sys/fs/cgroup/counted/cgroup.kill
     sleep 0.05 # the kernel keeps a reading for 10 ms
     echo "status=$status packets=$(($(<"$counter") - before))"
 }

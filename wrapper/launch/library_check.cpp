@@ -1,13 +1,14 @@
 #include "launch/library_check.hpp"
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
 #include "common/error.hpp"
 #include "common/paths.hpp"
-#include "launch/memlock.hpp"
+#include "launch/directive.hpp"
 #include "node/answer_cache.hpp"
 
 namespace hpcrun {
@@ -104,7 +105,7 @@ Answer ask(const Question& question, const Plan& plan, Seconds time_limit) {
                      .environment = question.environment,
                      .time_limit = time_limit,
                      .output_limit = 1 << 20,
-                     .before_exec = [] { return raise_memlock(), true; }});
+                     .before_exec = [] { return raise_soft_limit(RLIMIT_MEMLOCK), true; }});
     if (!outcome.succeeded()) return {"unknown", std::chrono::minutes(10)};
     const Strings lines = split(outcome.output, "\n");
     const auto opens = [&](const std::string& device) {

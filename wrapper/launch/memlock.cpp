@@ -18,13 +18,6 @@ bool may_lock_without_limit() {
 
 }  // namespace
 
-void raise_memlock() {
-    rlimit limit{};
-    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0) return;
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_MEMLOCK, &limit);
-}
-
 MemlockFault find_memlock_fault() {
     constexpr rlim_t hangs = 8 << 20, suffices = 64 << 20;
     rlimit limit{};

@@ -5,9 +5,6 @@
 
 namespace hpcrun {
 
-// Raises this process's soft limit to its hard one.
-void raise_memlock();
-
 struct MemlockFault {
     std::string text;       // with the settings to change; empty if this process's hard limit is enough
     bool is_fatal = false;  // MPI is known to hang under so low a limit

@@ -35,12 +35,14 @@ UserSettings read_user_settings(const Request& request, const Network& network, 
     return user;
 }
 
-// As the loader would find it, or else where Slurm, AWS or Cray install it. A copy that an MPI brings is passed over.
+// Looks in LD_LIBRARY_PATH, beside AWS's and Slurm's programs, then in the system. Intel MPI's own libfabric is
+// skipped.
 std::string find_system_library(const std::string& name, Environment environment) {
-    Strings folders{"/opt/amazon/efa/lib64", "/opt/amazon/efa/lib"};
+    Strings folders;
     for (const std::string& folder : split(value_of(environment, "LD_LIBRARY_PATH"), ":")) {
         if (std::error_code absent; !fs::is_directory(fs::path(folder) / "prov", absent)) folders.push_back(folder);
     }
+    folders.insert(folders.end(), {"/opt/amazon/efa/lib64", "/opt/amazon/efa/lib"});
     if (const auto srun = find_program("srun", environment)) {
         for (const char* folder : {"lib64", "lib"}) folders.push_back(srun->parent_path().parent_path() / folder);
     }

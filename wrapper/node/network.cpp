@@ -67,6 +67,18 @@ std::string read_type(const SystemFiles& files, const std::string& folder, const
     return "";
 }
 
+Strings find_cards(const SystemFiles& files, const std::string& name, int depth = 0) {
+    constexpr int deepest_stack = 4;
+    constexpr std::string_view link = "lower_";
+    Strings cards;
+    for (const std::string& entry : depth < deepest_stack ? files.list("sys/class/net/" + name) : Strings()) {
+        if (!entry.starts_with(link)) continue;
+        const Strings beneath = find_cards(files, entry.substr(link.size()), depth + 1);
+        cards.insert(cards.end(), beneath.begin(), beneath.end());
+    }
+    return cards.empty() && depth > 0 ? Strings{name} : cards;
+}
+
 // A node may have a default route on every rail; the one that its traffic takes marks the front end.
 void mark_default_route(std::vector<Interface>& interfaces) {
     std::map<std::pair<bool, unsigned>, Interface*> by_preference;
@@ -125,6 +137,7 @@ std::vector<Interface> read_interfaces(const SystemFiles& files) {
         if (interface.up && (!has_routes || !interface.routes.empty())) {
             interface.physical = files.exists(folder + "/device");
             interface.driver = files.link_name(folder + "/device/driver");
+            if (interface.type == "bond" || interface.type == "vlan") interface.cards = find_cards(files, name);
             interface.enslaved = !files.link_name(folder + "/master").empty();
             interface.gigabits = std::max(parse_number<int>(files.text(folder + "/speed")).value_or(0), 0) / 1000.0;
         }

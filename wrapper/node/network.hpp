@@ -22,6 +22,7 @@ struct Interface {
     bool up = true;
     bool enslaved = false;  // to a bond, a bridge or Azure's synthetic interface
     double gigabits = 0;    // 0 when not known
+    Strings cards;          // the interfaces at the bottom of a bond or a VLAN; empty when not known
     std::vector<Route> routes;
     bool default_route = false;  // the one with the lowest metric
 

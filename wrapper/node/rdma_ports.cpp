@@ -39,7 +39,9 @@ bool has_every_address(const RdmaPort& port, const Network& network) {
         if (interface.routes.empty() || interface.is_overlay() || interface.type == "bridge") continue;
         const auto is_here = [&](const Gid& gid) { return gid.netdev == interface.name; };
         const bool is_own = interface.name == port.netdev || std::ranges::any_of(port.gids, is_here);
-        if (!is_own && (interface.physical || !interface.up)) continue;
+        const bool is_on_other_cards =
+            !interface.cards.empty() && std::ranges::count(interface.cards, port.netdev) == 0;
+        if (!is_own && (interface.physical || is_on_other_cards || !interface.up)) continue;
         if (!covers_routes_of(interface, port.gids)) return false;
         has_address |= std::ranges::any_of(
             port.gids, [&](const Gid& gid) { return is_here(gid) && interface.route_to(gid.address); });

@@ -10,7 +10,9 @@ namespace {
 Strings hardware_of(const PlanInputs& inputs) {
     Strings hardware;
     for (const RdmaPort& port : inputs.network.ports) {
-        if (port.state != "DOWN") hardware.insert(hardware.end(), {"rdma", driver_of(port)});
+        if (port.state == "DOWN") continue;
+        hardware.push_back(driver_of(port));
+        if (!kind_of(port).empty()) hardware.emplace_back("rdma");
     }
     for (const Gpu& gpu : inputs.topology.gpus) hardware.insert(hardware.end(), {"gpu", gpu.vendor});
     const std::string gpu = inputs.cookbook.shape_for(inputs.situation).gpu;
@@ -112,7 +114,9 @@ class PlanMaker {
             base_.notices.push_back("using TCP, as no RDMA port works: " + join(ports.fabric.left_out, "; "));
         }
         if (ports.fit.empty()) return plan_with({.via = {"tcp"}});
-        return request_.mpi.is_mpi() ? plan_with_best_transport() : plan_with({.via = {"unknown"}});
+        if (request_.mpi.is_mpi()) return plan_with_best_transport();
+        const bool keeps_ucx_on_tcp = !inputs_.user.objection_to({.via = {"ucx"}}, MpiFamily::unknown).empty();
+        return plan_with({.via = {keeps_ucx_on_tcp ? "tcp" : "unknown"}});
     }
 
   private:

@@ -13,20 +13,6 @@ namespace {
 // Where ports of several kinds are equally fast, the earlier kind wins.
 const Strings kinds{"infiniband", "efa", "omnipath", "slingshot", "cloud-rdma", "roce", "iwarp"};
 
-// Empty for a device that is no fabric.
-std::string kind_of(const RdmaPort& port) {
-    const std::string driver = driver_of(port);
-    if (driver.starts_with("mana") || driver.starts_with("usnic") || port.node_type.starts_with("usNIC")) return "";
-    if (driver == "efa") return "efa";
-    if (driver == "hfi1") return "omnipath";
-    if (driver == "cxi") return "slingshot";
-    if (port.node_type == "RNIC") return "iwarp";
-    if (driver == "idpf" || port.pci_id == "8086:1452" || port.pci_id == "8086:145c") return "cloud-rdma";
-    if (port.link_layer == "Ethernet") return "roce";
-    // Kernels from before RoCE have no link_layer file.
-    return port.link_layer == "InfiniBand" || port.link_layer.empty() ? "infiniband" : "";
-}
-
 bool is_named(const RdmaPort& port, const Strings& names) {
     return std::ranges::any_of(names, [&](const std::string& name) {
         return name == port.device || name == port.name() || name == port.netdev ||
@@ -61,7 +47,7 @@ class Chooser {
         }
         if (wanted != "tcp" && !follow_site()) follow_shape();
         keep_best();
-        if (choice_.fit.empty() && wanted != "auto" && wanted != "tcp") throw missing(wanted);
+        if (choice_.fit.empty() && wanted != "auto" && wanted != "tcp") report_missing(wanted);
         return finish();
     }
 
@@ -126,6 +112,12 @@ class Chooser {
         return interface != nullptr && interface->default_route;
     }
 
+    bool is_beside_default_route(const Rail& rail) const {
+        const auto front_end = std::ranges::find_if(network_.interfaces, &Interface::default_route);
+        if (rail.gid == nullptr || front_end == network_.interfaces.end()) return false;
+        return front_end->is_on(subnet_of(rail.gid->address, 128));
+    }
+
     bool is_shared(const Rail& rail) const {
         return !rail.subnets.empty() && has_item(shared_subnets_, rail.subnets[0]);
     }
@@ -183,8 +175,8 @@ class Chooser {
 
     void follow_shape() {
         if (shape_.default_route_is_front_end) {
-            keep([&](const Rail& rail) { return !has_default_route(rail); },
-                 "it carries the default route, which in this cloud is the front-end network");
+            keep([&](const Rail& rail) { return !has_default_route(rail) && !is_beside_default_route(rail); },
+                 "it is on the default route's network, which in this cloud is the front end");
         }
         // An image may name its devices otherwise, and then the list says nothing.
         const auto listed = [&](const RdmaPort* port) { return is_named(*port, shape_.devices); };
@@ -215,13 +207,15 @@ class Chooser {
                "RoCE v1 cannot reach the other ports' v2");
     }
 
-    UsageError missing(const std::string& kind) const {
+    // A settings file speaks for every node and job, so there the kind binds only MPI steps on several nodes.
+    void report_missing(const std::string& kind) {
         const Strings& left_out = choice_.fabric.left_out;
-        return UsageError(
-            fmt::format("the fabric is set to {} ({}), but this node has no such port that works{}. Use "
-                        "--fabric {}, or leave it out",
-                        kind, settings_.origin(Key::fabric), left_out.empty() ? "" : " (" + join(left_out, "; ") + ")",
-                        choice_.working.empty() ? "tcp" : choice_.working[0].kind));
+        const std::string origin = settings_.origin(Key::fabric);
+        choice_.stop = fmt::format("the fabric is set to {} ({}), but this node has no such port that works{}", kind,
+                                   origin, left_out.empty() ? "" : " (" + join(left_out, "; ") + ")");
+        if (matches("*:[0-9]*", origin)) return;
+        throw UsageError(fmt::format("{}. Use --fabric {}, or leave it out", choice_.stop,
+                                     choice_.working.empty() ? "tcp" : choice_.working[0].kind));
     }
 
     static ChosenPort as_chosen(const Rail& rail) {
@@ -285,17 +279,6 @@ class Chooser {
 };
 
 }  // namespace
-
-std::string driver_of(const RdmaPort& port) {
-    if (!port.driver.empty()) return port.driver;
-    static const std::map<std::string, std::string> by_default_name{
-        {"hfi1_[0-9]*", "hfi1"}, {"efa_[0-9]*", "efa"},   {"mana_[0-9]*", "mana"}, {"usnic_[0-9]*", "usnic"},
-        {"mlx4_*", "mlx4_core"}, {"mlx5_*", "mlx5_core"}, {"qib[0-9]*", "ib_qib"}, {"rxe[0-9]*", "rxe"}};
-    for (const auto& [pattern, driver] : by_default_name) {
-        if (matches(pattern, port.device)) return driver;
-    }
-    return "";
-}
 
 PortChoice choose_ports(const Network& network, const Shape& shape, const Settings& settings,
                         const std::string& shared_subnets) {

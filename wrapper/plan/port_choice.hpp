@@ -4,6 +4,7 @@
 #include "config/settings.hpp"
 #include "node/network.hpp"
 #include "plan/plan.hpp"
+#include "plan/port_kind.hpp"
 #include "plan/recipes.hpp"
 
 namespace hpcrun {
@@ -29,12 +30,9 @@ struct PortChoice {
     std::string stop;  // the settings name a fabric that this node cannot use
 };
 
-// Throws UsageError if the settings name a kind that the node lacks.
+// Throws UsageError if an option names a kind that the node lacks.
 PortChoice choose_ports(const Network& network, const Shape& shape, const Settings& settings,
                         const std::string& shared_subnets);
-
-// The driver, or where there is no link to it, the one that the kernel's default name for the device implies.
-std::string driver_of(const RdmaPort& port);
 
 // The interfaces for TCP between nodes.
 Strings choose_tcp_interfaces(const Network& network, const Settings& settings);
