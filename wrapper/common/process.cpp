@@ -94,6 +94,15 @@ int shell_status(int wait_status) {
     return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
+bool signal_mask_has(pid_t process, std::string_view mask, int signal) {
+    for (const std::string& line :
+         split(try_read_file("/proc/" + std::to_string(process) + "/status").value_or(""), "\n")) {
+        if (!line.starts_with(mask)) continue;
+        return (parse_number<std::uint64_t>(line.substr(line.find(':') + 1), 16).value_or(0) >> (signal - 1) & 1) != 0;
+    }
+    return false;
+}
+
 std::string Outcome::ending() const {
     if (timed_out) return "did not answer in time";
     if (status > 128) return "was ended by signal " + std::to_string(status - 128);

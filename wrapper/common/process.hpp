@@ -32,6 +32,9 @@ std::optional<fs::path> find_program(const std::string& name, const Environment&
 // An exit status as a shell reports it: 128 plus the signal, if one ended the process.
 int shell_status(int wait_status);
 
+// Whether one of the masks in /proc/PID/status, such as "SigCgt", holds `signal`.
+bool signal_mask_has(pid_t process, std::string_view mask, int signal);
+
 struct Invocation {
     Strings arguments;
     Environment environment = current_environment();

@@ -42,8 +42,14 @@ FileDescriptor hold_stderr(pid_t process) {
     return FileDescriptor(open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
 }
 
+bool survives(pid_t process, int signal) {
+    return signal_mask_has(process, "SigCgt", signal) || signal_mask_has(process, "SigIgn", signal) ||
+           signal_mask_has(process, "SigBlk", signal);
+}
+
 struct LivingRank {
     int rank;
+    pid_t process;
     FileDescriptor watch, held_stderr;
 };
 
@@ -76,8 +82,9 @@ class Agent {
 
     void wait_for_events() {
         enum { listener, launcher, termination, first_rank };
-        std::vector<pollfd> watched{
-            {agent_listener_descriptor, POLLIN, 0}, {launcher_.get(), POLLIN, 0}, {termination_.get(), POLLIN, 0}};
+        std::vector<pollfd> watched{{agent_listener_descriptor, POLLIN, 0},
+                                    {launcher_.get(), POLLIN, 0},
+                                    {step_ ? termination_.get() : -1, POLLIN, 0}};
         for (const LivingRank& rank : living_) watched.push_back({rank.watch.get(), POLLIN, 0});
         const int ready = poll(watched.data(), watched.size(),
                                milliseconds_until(std::min(next_save_, after(Seconds(heartbeat_seconds)))));
@@ -90,10 +97,12 @@ class Agent {
             launcher_.close();
             launcher_gone_ = true;
         }
-        // SIGKILL follows, for us too.
+        // On scancel, SIGKILL follows within milliseconds, for us too: sooner than a large rank takes to die.
         if (watched[termination].revents != 0) {
             termination_.close();
-            next_save_ = std::min(next_save_, after(straggler_delay));
+            finished_ |= std::none_of(living_.begin(), living_.end(),
+                                      [](const LivingRank& rank) { return survives(rank.process, SIGTERM); });
+            next_save_ = Clock::now();
         }
         if (watched[listener].revents != 0) answer_one();
     }
@@ -129,7 +138,8 @@ class Agent {
 
     void welcome(const AgentRequest& request, pid_t process, FileDescriptor& connection) {
         const RankIdentity who = identify_rank(request.environment);
-        LivingRank living{who.rank, watch_process(process), who.under_srun ? FileDescriptor() : hold_stderr(process)};
+        LivingRank living{who.rank, process, watch_process(process),
+                          who.under_srun ? FileDescriptor() : hold_stderr(process)};
         if (!living.watch && errno != ESRCH) throw system_failure("cannot watch a rank");
         if (!step_) {
             first_ = who;

@@ -8,6 +8,7 @@
 #include "launch/collector.hpp"
 #include "launch/job_identity.hpp"
 #include "launch/names.hpp"
+#include "launch/node_set.hpp"
 #include "launch/slurm.hpp"
 #include "record/store.hpp"
 #include "report/summary.hpp"
@@ -33,6 +34,18 @@ std::string why_no_record(const fs::path& records, const JobIdentity& job) {
     return "nothing was recorded: no rank started, or the nodes do not share " + records.native();
 }
 
+// Where the plugin is not at work, a step that Slurm killed whole leaves its counters on the nodes.
+bool settle_other_nodes(const JobRecord& record, const Environment& environment) {
+    NodeSet unsettled{.job = record.job.id, .environment = environment};
+    for (const NodeRecord& node : record.steps.front().nodes) {
+        if (!node.ended) unsettled.hosts.push_back(node.host.substr(0, node.host.find('+')));
+    }
+    if (unsettled.hosts.empty() || slurm_job_id(environment) != record.job.id) return false;
+    Invocation sweep = on_every_node(unsettled, {"internal", "settle"});
+    sweep.time_limit = Seconds(5);
+    return run_program(sweep).succeeded();
+}
+
 std::string close(const fs::path& records, const JobIdentity& job, const std::string& step, const Settings& settings,
                   const Environment& environment) {
     try {
@@ -40,8 +53,9 @@ std::string close(const fs::path& records, const JobIdentity& job, const std::st
         if (settings.number(Key::keep_days) > 0)
             prune_records(records, static_cast<int>(settings.number(Key::keep_days)));
         const fs::path folder = job_directory(records, job);
-        const JobRecord record = access(folder.c_str(), F_OK) == 0 ? read_job(folder, step) : JobRecord();
+        JobRecord record = access(folder.c_str(), F_OK) == 0 ? read_job(folder, step) : JobRecord();
         if (record.steps.empty()) return why_no_record(records, job);
+        if (!step.empty() && settle_other_nodes(record, environment)) record = read_job(folder, step);
         if (settings.on(Key::job_comment) && !settings.on(Key::observe) && slurm_job_id(environment) == job.id) {
             write_comment(folder, job.id, environment);
         }

@@ -30,13 +30,7 @@ class Witness {
 
     bool also_got(int signal) const {
         std::this_thread::sleep_for(std::chrono::milliseconds(20));  // Slurm signals one process after another
-        for (const std::string& line :
-             split(try_read_file("/proc/" + std::to_string(pid_) + "/status").value_or(""), "\n")) {
-            if (!line.starts_with("ShdPnd:")) continue;
-            return (parse_number<std::uint64_t>(line.substr(line.find(':') + 1), 16).value_or(0) >> (signal - 1) & 1) !=
-                   0;
-        }
-        return false;
+        return signal_mask_has(pid_, "ShdPnd", signal);
     }
 
   private:
