@@ -85,7 +85,7 @@ void after_options() {
     adopt(environment);
 }
 
-void before_srun_step() {
+void before_srun_step(spank_t handle) {
     // The parts of a heterogeneous step each call this, on threads of their own.
     static std::mutex turn;
     const std::lock_guard lock(turn);
@@ -94,7 +94,9 @@ void before_srun_step() {
     if (std::getenv(plugin_options_variable) == nullptr) return;
     Environment environment = current_environment();
     const auto seconds = number_of(environment, judge_variable);
-    if (!seconds || environment.contains(hands_off_variable) || number_of(environment, "SLURM_STEP_NUM_NODES") < 2)
+    std::uint32_t nodes = 0;
+    spank_get_item(handle, S_JOB_NNODES, &nodes);
+    if (!seconds || environment.contains(hands_off_variable) || (nodes == 1 && !environment.contains("SLURM_HET_SIZE")))
         return;
     environment.erase(judge_variable);
     const Directive directive = ask_hpcrun("judge", {}, environment, Seconds(*seconds));

@@ -81,8 +81,8 @@ SPANK_HOOK(init_post_opt)(spank_t handle, int /*count*/, char** /*arguments*/) {
     return in_client && spank_remote(handle) == 0 ? exiting_on_bad_option(spank::after_options) : ESPANK_SUCCESS;
 }
 
-SPANK_HOOK(local_user_init)(spank_t /*handle*/, int /*count*/, char** /*arguments*/) {
-    return never_failing(spank::before_srun_step);
+SPANK_HOOK(local_user_init)(spank_t handle, int /*count*/, char** /*arguments*/) {
+    return never_failing([&] { spank::before_srun_step(handle); });
 }
 
 SPANK_HOOK(task_init)(spank_t handle, int /*count*/, char** /*arguments*/) {

@@ -41,7 +41,7 @@ void begin_job(Environment& environment, const std::string& settings, const char
 
 // In sbatch, salloc and srun.
 void after_options();
-void before_srun_step();
+void before_srun_step(spank_t handle);
 void before_exit();
 
 // In slurmstepd.

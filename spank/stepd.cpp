@@ -38,10 +38,9 @@ bool has_variable(spank_t handle, const char* name) {
     return spank_getenv(handle, name, &first, 1) != ESPANK_ENV_NOEXIST;
 }
 
-// Whether a step belongs to a launch under --fabric-auto. Cheap: every step of every job pays for this.
+// Whether a step belongs to a launch of ours. Cheap: every step of every job pays for this.
 bool is_our_step(spank_t handle) {
-    return has_variable(handle, plugin_options_variable) && has_variable(handle, launch_variable) &&
-           !has_variable(handle, hands_off_variable) &&
+    return has_variable(handle, launch_variable) && !has_variable(handle, hands_off_variable) &&
            item<std::uint32_t>(handle, S_JOB_STEPID) <= SLURM_MAX_NORMAL_STEP_ID;
 }
 
@@ -103,6 +102,11 @@ bool has_agent_folders(spank_t handle) {
     return std::any_of(names.begin(), names.end(), [&](const std::string& name) { return name.starts_with(prefix); });
 }
 
+// Slurm kills a step's collector with its ranks. This also serves jobs that use the wrapper without the option.
+void settle_counters(spank_t handle) {
+    if (has_agent_folders(handle)) run_as_user(handle, {hpcrun_program(), "internal", "settle"}, {});
+}
+
 }  // namespace
 
 void before_task(spank_t handle) {
@@ -114,7 +118,7 @@ void before_task(spank_t handle) {
         directive.change_variables(job_environment(handle), *environment);
         return apply(handle, directive);
     }
-    if (!is_our_step(handle)) return;
+    if (!is_our_step(handle) || !has_variable(handle, plugin_options_variable)) return;
     const Environment environment = job_environment(handle);
     // Under mpirun the tasks are its daemons. The shim, and hpcrun as a task's program, join by themselves.
     if (value_of(decode_fields(value_of(environment, launch_variable)), "starter") != "srun") return;
@@ -134,7 +138,7 @@ void after_task(spank_t handle) {
     // srun hears of this task's end only after we return, so whoever reads the record next finds it whole.
     const Environment environment = job_environment(handle);
     if (has_agent_folders(handle)) run_as_user(handle, {own_helper(shim_program), role::finish}, environment);
-    if (has_agent_folders(handle)) run_as_user(handle, {hpcrun_program(), "internal", "settle"}, environment);
+    settle_counters(handle);
 }
 
 void after_step(spank_t handle) {
@@ -145,7 +149,7 @@ void after_step(spank_t handle) {
     } catch (const Error&) {
         // before_task has said it.
     }
-    if (!environment) return;
+    if (!environment) return settle_counters(handle);
     const Outcome outcome = run_as_user(handle, {hpcrun_program(), "internal", "close-job"}, *environment);
     const std::optional<Directive> answer = decode_directive(outcome.output);
     const std::string lines = answer ? answer->message : "this job has no summary: hpcrun " + outcome.ending();

@@ -71,6 +71,7 @@ class Agent {
         store(collected(true));
         std::error_code ignored;
         fs::remove_all(folder_, ignored);
+        settle_abandoned_folders();
         step_->cancel_if_stopped();
     }
 
@@ -201,7 +202,6 @@ class Agent {
                              [this, record = collected(false), waiting = std::exchange(waiting_, {})]() mutable {
                                  store(record);
                                  waiting.clear();
-                                 settle_abandoned_folders();
                              });
     }
 

@@ -17,8 +17,7 @@ bool srun_can_start(const MpiLibrary& mpi, const Environment& environment) {
     if (!mpi.is_mpi() || mpi.family == MpiFamily::vendor) return true;
     const std::string type = srun_mpi_type(mpi);
     if (type.empty() || mpi.family == MpiFamily::intel) return false;
-    std::string chosen = value_of(environment, "SLURM_MPI_TYPE");
-    if (chosen.empty()) chosen = slurm_setting("MpiDefault", environment);
+    const std::string chosen = chosen_mpi_type(environment);
     return chosen.empty() ? srun_offers(type, environment) : chosen.starts_with(type);
 }
 

@@ -42,6 +42,7 @@ void for_each_field(AnyLaunch& launch, Visit visit) {
     visit("over-tcp", launch.over_tcp);
     visit("verdict", launch.judgement.summary.verdict);
     visit("evidence", launch.judgement.summary.evidence);
+    visit("subnets", launch.judgement.shared_subnets);
     visit("refuse", launch.judgement.refuse);
     visit("message", launch.judgement.message);
     visit("judged-in-file", launch.judgement_in_file);

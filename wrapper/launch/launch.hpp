@@ -11,7 +11,8 @@ namespace hpcrun {
 struct Judgement {
     PlacementSummary summary;
     bool refuse = false;
-    std::string message;  // for the ranks to say, when only MPI_Init can tell whether it applies
+    std::string shared_subnets;  // those that all the step's nodes have, for a port with several addresses
+    std::string message;         // for the ranks to say, when only MPI_Init can tell whether it applies
 };
 
 struct Launch {

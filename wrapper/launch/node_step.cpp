@@ -131,7 +131,8 @@ const Plan& NodeStep::plan_for(const MpiLibrary& mpi, const Environment& environ
                           .total_ranks = who.count,
                           .under_srun = who.under_srun,
                           .step_token = launch_.id,
-                          .pin = pin_};
+                          .pin = pin_,
+                          .shared_subnets = launch_.judgement.shared_subnets};
     const Plan& plan = plans_[key] = planner_->plan(request);
     if (first_plan_ == nullptr) {
         first_plan_ = &plan;

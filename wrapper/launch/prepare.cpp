@@ -58,8 +58,8 @@ void insert_shim(const LauncherLine& line, PreparedLaunch& prepared) {
 void choose_srun_mpi_type(const LauncherLine& line, const MpiLibrary& mpi, PreparedLaunch& prepared) {
     const std::string type = srun_mpi_type(mpi);
     Environment& environment = prepared.environment;
-    if (type.empty() || line.has({"mpi"}) || environment.contains("SLURM_MPI_TYPE")) return;
-    if (!slurm_setting("MpiDefault", environment).empty() || !srun_offers(type, environment)) return;
+    if (type.empty() || line.has({"mpi"}) || !chosen_mpi_type(environment).empty() || !srun_offers(type, environment))
+        return;
     environment["SLURM_MPI_TYPE"] = type;
     prepared.must_restart = true;
 }

@@ -55,6 +55,13 @@ std::string slurm_setting(std::string_view key, const Environment& environment) 
     return to_lower(value) == "none" || value == "(null)" ? "" : value;
 }
 
+std::string chosen_mpi_type(const Environment& environment) {
+    const std::string type = value_of(environment, "SLURM_MPI_TYPE");
+    // Inside a step, such as salloc's shell, "none" is only Slurm's note of how that step was started.
+    const bool is_note = type == "none" && environment.contains("SLURM_STEP_ID");
+    return type.empty() || is_note ? slurm_setting("MpiDefault", environment) : type;
+}
+
 bool srun_offers(const std::string& mpi_type, const Environment& environment) {
     const Outcome outcome = run_slurm({"srun", "--mpi=list"}, environment);
     const Strings words = split(outcome.output + outcome.errors, " \t\n");

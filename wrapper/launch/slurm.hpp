@@ -14,6 +14,8 @@ std::optional<std::string> slurm_job_field(const std::string& job, const char* f
 // A value from slurm.conf; empty when it is unset or "none".
 std::string slurm_setting(std::string_view key, const Environment& environment);
 
+// The --mpi type that the user's variable or the site has chosen; empty if neither has.
+std::string chosen_mpi_type(const Environment& environment);
 bool srun_offers(const std::string& mpi_type, const Environment& environment);
 
 // "2(x3),1" gives 2, 2, 2, 1; a malformed list gives none.

@@ -50,7 +50,7 @@ std::string judge(Launch& launch, StepToJudge step, const Settings& settings, bo
     const bool deferred = step.is_mpi && !certain;
     step.deferred = deferred;
     const PlacementDecision decision = enforce_placement(step, settings);
-    launch.judgement = {decision.summary, decision.refuse, deferred ? decision.message : ""};
+    launch.judgement = {decision.summary, decision.refuse, decision.shared_subnets, deferred ? decision.message : ""};
     if (deferred) {
         step.is_mpi = step.deferred = false;
         return step.uses_gpus ? enforce_placement(step, settings).message : "";
@@ -60,6 +60,19 @@ std::string judge(Launch& launch, StepToJudge step, const Settings& settings, bo
         const FileDescriptor created(open(marker.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     }
     return decision.message;
+}
+
+// srun has not yet put the step's nodes into its environment, but it has put their task counts there.
+Strings srun_step_hosts(const Launch& launch, const Environment& environment) {
+    Strings job_hosts = expand_host_list(value_of(environment, "SLURM_JOB_NODELIST"));
+    const std::size_t count = expand_task_counts(value_of(environment, "SLURM_TASKS_PER_NODE")).size();
+    if (launch.heterogeneous || count == job_hosts.size()) return job_hosts;
+    if (count == 1 || (!launch.maybe_mpi && !launch.uses_gpus && !was_given_gpus(environment))) return {};
+    const std::string step = launch.job.id + "." + value_of(environment, "SLURM_STEP_ID");
+    for (const std::string& word : split(run_slurm({"scontrol", "show", "step", step}, environment).output, " \n")) {
+        if (word.starts_with("NodeList=")) return expand_host_list(word.substr(word.find('=') + 1));
+    }
+    return {};
 }
 
 void record_refusal(const Launch& launch, const std::string& message, const LauncherLine& line) {
@@ -154,7 +167,7 @@ Placed place_launch(PreparedLaunch& prepared, const Settings& settings) {
 }
 
 std::string judge_srun_step(Launch& launch, const Environment& environment, const Settings& settings) {
-    Strings hosts = expand_host_list(value_of(environment, "SLURM_STEP_NODELIST"));
+    Strings hosts = srun_step_hosts(launch, environment);
     std::set<std::string> seen;
     std::erase_if(hosts, [&](const std::string& host) { return !seen.insert(host).second; });
     return judge(launch, describe_step(launch, hosts, environment), settings, launch.known_mpi);
