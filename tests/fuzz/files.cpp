@@ -109,7 +109,8 @@ void feed_elf(std::string_view input) {
 }
 
 template <typename Item>
-void append(std::string& bytes, Item item) {
+void append(std::string& bytes, const Item& given) {
+    Item item = given;
     if constexpr (requires { item.entry; }) item.entry = {Item::kind, sizeof item};
     bytes.append(reinterpret_cast<const char*>(&item), sizeof item);
 }

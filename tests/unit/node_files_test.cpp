@@ -176,6 +176,11 @@ TEST_CASE("an MPI that is linked in is found, and a program with none has none")
     const std::string source = "void PMPI_Init() {} char MPII_Version_string[] = \"4.0.2\"; int main() {}";
     const MpiLibrary mpi = identify_program({shop.compile("linked", source, {})}, plain);
     CHECK((describe(mpi) == "MPICH 4.0.2" && mpi.is_static && mpi.library.empty()));
+    const std::string unversioned =
+        R"(void PMPI_Init() {} char *a = "MPI_Init", *b = "MPIR_CVAR_ASYNC_PROGRESS"; int main() {})";
+    CHECK(mpi_of({shop.compile("unversioned", unversioned, {})}) == "MPICH");
+    CHECK(mpi_of({shop.compile("stripped", unversioned, {"-s"})}) == "MPICH?");
+    CHECK(mpi_of({"/proc/self/exe"}) == "no MPI");
     CHECK(mpi_of({"ls"}) == "no MPI");
     CHECK(mpi_of({"no-such-program"}) == "an MPI not yet known?");
     CHECK(mpi_of({shop.write("cut", read_file(shop.root / "linked").substr(0, 40))}) == "an MPI not yet known?");

@@ -8,6 +8,8 @@ namespace {
 using Prefixes = std::initializer_list<std::string_view>;
 
 constexpr std::size_t literal_scan_limit = 16 << 20;
+// In every MPICH, also where a static link has left the version out.
+constexpr std::string_view mpich_message = "MPIR_CVAR_ASYNC_PROGRESS";
 
 bool starts_with_any(std::string_view name, Prefixes prefixes) {
     return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
@@ -94,7 +96,7 @@ void classify_mpich_kin(MpiLibrary& mpi, const Image& image, const ElfFile::Name
         if (holds_bytes(literals, "CRAY MPICH")) return;
         is_mvapich =
             is_mvapich || holds_bytes(literals, "MVAPICH Version") || holds_bytes(literals, "MVAPICH2 Version");
-        is_mpich = holds_bytes(literals, "MPICH Version:");
+        is_mpich = holds_bytes(literals, "MPICH Version:") || holds_bytes(literals, mpich_message);
         mpi.version = parse_version(banner_field(literals, is_mvapich ? "MVAPICH Version:" : "MPICH Version:"));
         const std::string_view device = banner_field(literals, is_mvapich ? "MVAPICH Device:" : "MPICH Device:");
         if (device.starts_with("ch")) mpi.device = device;
@@ -198,14 +200,15 @@ std::optional<MpiLibrary> inspect_static_mpi(const LoadedObject& program, const 
     }
     // A stripped program has only the library's own messages left to go by.
     const std::string_view literals = Image(program.elf, true).literals();
-    if (!holds_bytes(literals, "MPI_Init")) return std::nullopt;
+    // hpcrun itself holds every text that it looks for.
+    if (!holds_bytes(literals, "MPI_Init") || holds_bytes(literals, "SLURM_HPCRUN_")) return std::nullopt;
     mpi.certain = false;
     mpi.version = intel_version(literals);
     if (!mpi.version.empty()) {
         mpi.family = MpiFamily::intel;
     } else if (holds_bytes(literals, "help-mpi-runtime.txt")) {
         mpi.family = MpiFamily::openmpi;
-    } else if (holds_bytes(literals, "MPIR_CVAR_ASYNC_PROGRESS")) {
+    } else if (holds_bytes(literals, mpich_message)) {
         mpi.family = holds_bytes(literals, "CRAY MPICH") ? MpiFamily::vendor
                      : holds_bytes(literals, "MVAPICH")  ? MpiFamily::mvapich
                                                          : MpiFamily::mpich;

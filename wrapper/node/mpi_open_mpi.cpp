@@ -114,7 +114,7 @@ void inspect_open_mpi(MpiLibrary& mpi, const LoadedObject& library, const Librar
             }
         }
     }
-    components.erase("");
+    std::erase_if(components, [](const std::string& name) { return name.find('_') == std::string::npos; });
     // Every working build has a point-to-point layer. Without one, its components are somewhere that we did not look.
     if (components.contains("pml_ob1") || components.contains("pml_ucx") || components.contains("pml_cm")) {
         mpi.components = std::move(components);
