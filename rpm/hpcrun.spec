@@ -69,14 +69,15 @@ Slurm's plugstack.conf includes /etc/hpcrun/plugstack.conf.
 %setup -q
 
 %build
-# The distribution's hardened flags go on top of the Makefile's. Debian's rpm has none, so there the Makefile's stand.
+# The distribution's hardened flags go into CXXFLAGS and LDFLAGS. Debian's rpm has none, so there the Makefile's stand.
 %if 0%{?rhel}%{?fedora}
 %set_build_flags
+export WERROR=
 %endif
-%make_build PREFIX=%{_prefix} WERROR= %{?slurm_prefix:SLURM_PREFIX=%{slurm_prefix}}
+%make_build PREFIX=%{_prefix} %{?slurm_prefix:SLURM_PREFIX=%{slurm_prefix}}
 
 %install
-%make_install PREFIX=%{_prefix} WERROR= %{?slurm_prefix:SLURM_PREFIX=%{slurm_prefix}}
+%make_install PREFIX=%{_prefix} %{?slurm_prefix:SLURM_PREFIX=%{slurm_prefix}}
 install -d %{buildroot}%{_sysconfdir}/%{name}/recipes
 mv %{buildroot}%{_datadir}/%{name}/{hpcrun.toml,plugstack.conf} %{buildroot}%{_sysconfdir}/%{name}/
 %if %{without slurm}
