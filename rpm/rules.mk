@@ -13,11 +13,15 @@ $(SHARE)/plugstack.conf: conf/plugstack.conf.in any-prefix
 RPM_TOP ?= $(abspath $(BUILD))/rpm
 SOURCE_FILES := .clang-format .clang-tidy LICENSE Makefile README.md conf docs packages rpm scripts spank tests wrapper
 
+# rpmbuild sets LANG, which ccache counts as an input. With the caller's, it reuses what `make` compiled.
+RPM_CCACHE = $(if $(CCACHE),env -u LANG $(if $(LANG),LANG=$(LANG)) $(CCACHE))
+
 # Where the system's packages are not RPMs, rpmbuild cannot see that the build's needs are met.
 rpm:
 	@mkdir -p $(RPM_TOP)/SOURCES
 	@tar --create --gzip --file $(RPM_TOP)/SOURCES/hpcrun-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
 	    --mode=go-w --transform 's|^|hpcrun-$(VERSION)/|S' $(wildcard $(SOURCE_FILES) demo examples)
-	@env -u MAKEFLAGS -u MAKELEVEL -u BUILD -u SANITIZE rpmbuild -ba --define '_topdir $(RPM_TOP)' \
+	@env -u MAKEFLAGS -u MAKELEVEL -u BUILD -u SANITIZE CCACHE='$(RPM_CCACHE)' \
+	    rpmbuild -ba --define '_topdir $(RPM_TOP)' \
 	    $(if $(wildcard /etc/debian_version),--nodeps) $(if $(SLURM_PREFIX),--define 'slurm_prefix $(SLURM_PREFIX)') \
 	    $(RPMFLAGS) rpm/hpcrun.spec
