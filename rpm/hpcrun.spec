@@ -93,7 +93,7 @@ done
 
 %files
 %license LICENSE
-%doc README.md docs/*.md
+%doc docs/*.md
 %{_bindir}/hpcrun
 %dir %{private_libdir}
 %{private_libdir}/lib*.so
