@@ -7,7 +7,7 @@
 %{!?build_number: %global build_number 1}
 %global main_release %{build_number}%{?dist}
 # hpcrun finds its files relative to itself, in the same places on every architecture.
-%global private_libdir %{_prefix}/lib/%{name}
+%global private_libdir %{_exec_prefix}/lib/%{name}
 %global __provides_exclude_from ^%{private_libdir}/
 
 %if %{with slurm}
@@ -85,7 +85,8 @@ rm -f %{buildroot}{%{private_libdir}/spank_fabric_auto.so,%{_sysconfdir}/%{name}
 rm %{buildroot}%{_mandir}/man8/spank_fabric_auto.8
 %endif
 %if ! 0%{?rhel}%{?fedora}
-# Debian's rpm neither splits off debug information nor strips it.
+# Debian's rpm neither compresses man pages nor splits off debug information.
+gzip -9n %{buildroot}%{_mandir}/man?/*
 for file in %{buildroot}{%{_bindir},%{private_libdir},%{_libexecdir}/%{name}}/*; do
     [ "$(head -c 2 "$file")" = '#!' ] || strip --strip-unneeded "$file"
 done
