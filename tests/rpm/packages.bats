@@ -137,6 +137,7 @@ main_job_runs() {
     rm -rf "$BUILD/rpm/clone-$$"
     ((status == 0))
     echo "include $LAB/opt/share/hpcrun/plugstack.conf" >"$LAB/etc/plugstack.conf"
+    # shellcheck disable=SC2034
     HPCRUN=$LAB/opt/bin/hpcrun
     main_job_runs
 }
