@@ -6,7 +6,10 @@
 #include <random>
 
 #include "common/error.hpp"
+#include "common/process.hpp"
 #include "record/call_kind.hpp"
+#include "record/counter_file.hpp"
+#include "record/counters.hpp"
 #include "record/format.hpp"
 #include "record/store.hpp"
 #include "record/timeline.hpp"
@@ -40,6 +43,39 @@ NodeRecord node_of(const std::string& job, const std::string& step, const std::s
     node.timeline = {1, {0.25, 0.25}, {1, 1}, {2, 1}};
     return node;
 }
+
+// A rank that began three seconds ago, spent the first in MPI_Send, and has been in MPI_Recv since the second.
+struct StuckRank {
+    StuckRank() {
+        using namespace counter_file;
+        constexpr Ticks second = 1'000'000'000;
+        const auto row_of = [](const char* name) { return std::uint16_t(find_call(name) - mpi_calls.data()); };
+        header = {.signature = signature,
+                  .stage = Stage::running,
+                  .ticks_per_second = second,
+                  .started = nanoseconds(CLOCK_MONOTONIC) - 3 * second,
+                  .world_size = 2,
+                  .cpus = {0b1110}};
+        thread = {.entry = {EntryKind::thread, sizeof thread},
+                  .inside = row_of("MPI_Recv") + 1U,
+                  .since = header.started + 2 * second,
+                  .slice_shift = 30,
+                  .slice_ticks = {second}};
+        send = {.entry = {EntryKind::call, sizeof send},
+                .row = row_of("MPI_Send"),
+                .timed_calls = 1,
+                .timed_ticks = second,
+                .sizes = {1}};
+        receive = {.entry = {EntryKind::call, sizeof receive}, .row = row_of("MPI_Recv"), .sizes = {1}};
+        peer = {.entry = {EntryKind::peer, sizeof peer}, .rank = 1, .messages = 1};
+    }
+    std::string bytes() const { return {reinterpret_cast<const char*>(this), sizeof *this}; }
+
+    counter_file::Header header{};
+    counter_file::ThreadEntry thread{};
+    counter_file::CallEntry send{}, receive{};
+    counter_file::PeerEntry peer{};
+};
 
 double sum_of(const std::vector<double>& values) {
     return std::accumulate(values.begin(), values.end(), 0.0);
@@ -223,4 +259,48 @@ TEST_CASE("pruning removes old jobs, and nothing that is not ours") {
     prune_records(records.path, 2);
     CHECK(list_directory(records.path) == Strings{"2@1000", "results@2020"});
     CHECK(fs::exists(own / "thesis.tex"));
+}
+
+TEST_CASE("a rank's counters can be read while it runs, and stop when it is marked as ended") {
+    const Records scratch;
+    const fs::path file = scratch.path / "rank-0";
+    NodeRecord node;
+    RankRecord running, ended;
+    CHECK_FALSE(add_rank_counters(file, running, node));
+
+    const double now = unix_time();
+    write_file_atomically(file, StuckRank().bytes());
+    REQUIRE(add_rank_counters(file, running, node));
+    CHECK(running.wall_seconds >= 3);
+    CHECK(running.stuck_in == "MPI_Recv");
+    CHECK(running.cpus == "1-3");
+
+    mark_rank_ended(file, now - 0.5);
+    mark_rank_ended(file, now + 100);
+    REQUIRE(add_rank_counters(file, ended, node));
+    CHECK(ended.wall_seconds.value() == Approx(2.5).margin(0.2));
+    CHECK(ended.mpi_seconds.value() == Approx(*ended.wall_seconds - 1));
+}
+
+TEST_CASE("whatever a rank writes over its counters, its node's record stays readable") {
+    const Records scratch;
+    const fs::path file = scratch.path / "rank-0";
+    std::mt19937_64 random(6);
+    for (int round = 0; round < 1000; ++round) {
+        std::string bytes = StuckRank().bytes();
+        using namespace counter_file;
+        constexpr std::array starts{std::size_t{0}, sizeof(Header), sizeof(Header) + sizeof(ThreadEntry)};
+        for (int hit = 0; hit < 3; ++hit) bytes[starts.at(random() % 3) + random() % 64] = char(random());
+        if (round % 10 == 0) bytes.resize(random() % bytes.size());
+        write_file_atomically(file, bytes);
+
+        NodeRecord node = node_of("812", "0", "n1", 0);
+        RankRecord rank;
+        mark_rank_ended(file, unix_time());
+        REQUIRE(add_rank_counters(file, rank, node));
+        CHECK(rank.unmeasured.empty() == rank.wall_seconds.has_value());
+        CHECK(rank.mpi_seconds <= rank.wall_seconds);
+        node.ranks = {rank};
+        CHECK_NOTHROW(parse_record(format_record(node)));
+    }
 }

@@ -14,12 +14,11 @@ struct Shortcut {
         Word row_and_rank = ~Word{0};
         Word type = 0;
         Word group = 0;
-        bool operator==(const Key&) const = default;
     };
 
     Key key;
     std::uint32_t bytes_an_item = 0;
-    std::uint32_t synchronizes = 0;
+    bool synchronizes = false;
     counter_file::PeerEntry* peer = nullptr;
 };
 
@@ -57,9 +56,8 @@ class Shortcuts {
     // Null if there is none.
     HPCRUN_INLINE const Shortcut* find(const Shortcut::Key& key) const {
         const Shortcut* slot = &slots_[home_of(key)];
-        if (slot[0].key == key) [[likely]]
-            return slot;
-        return slot[1].key == key ? slot + 1 : nullptr;
+        if (matches(slot[0].key, key)) return slot;
+        return matches(slot[1].key, key) ? slot + 1 : nullptr;
     }
 
     void clear() {
@@ -67,13 +65,17 @@ class Shortcuts {
     }
     void set(const Shortcut& shortcut) {
         Shortcut* slot = &slots_[home_of(shortcut.key)];
-        if (slot[0].key != shortcut.key) slot[1] = slot[0];
+        if (!matches(slot[0].key, shortcut.key)) slot[1] = slot[0];
         slot[0] = shortcut;
         filled_ = true;
     }
 
   private:
     static constexpr int bits = 8;
+    HPCRUN_INLINE static bool matches(const Shortcut::Key& known, const Shortcut::Key& key) {
+        return !(HPCRUN_RARELY(known.row_and_rank != key.row_and_rank) || HPCRUN_RARELY(known.type != key.type) ||
+                 HPCRUN_RARELY(known.group != key.group));
+    }
     static std::size_t home_of(const Shortcut::Key& key) {
         return (key.row_and_rank + key.type + key.group) * golden_ratio >> (64 - bits);
     }

@@ -180,11 +180,14 @@ bool Stopwatch::was_interrupt(Ticks pause) {
 void Stopwatch::end_streak(Ticks moment) {
     if (streak_ >= long_streak) streaks_lasted_ += thread_.since - last_work_;
     last_work_ = moment;
+    last_streak_ = streak_;
     streak_ = dense_ticks_ = dense_calls_ = 0;
 }
 
+// A window is only a part of what the streak is likely to last, since the one at its end must be estimated.
 Ticks Stopwatch::longest_window() const {
-    return std::min<Ticks>({streak_, most_skips, limits.window * dense_calls_ / (dense_ticks_ + 1)});
+    return std::min<Ticks>(
+        {std::max(streak_, last_streak_ / 4), most_skips, limits.window * dense_calls_ / (dense_ticks_ + 1)});
 }
 
 void Stopwatch::open_window() {

@@ -26,13 +26,13 @@ class Stopwatch {
 
     // A call that needs no clock goes between skip() and after_skipped(), any other between start() and stop().
     HPCRUN_INLINE bool may_skip(const CallEntry& call) const {
-        return skips_left_ != 0 && call.watched == 0 && clock.pulse() == pulse_;
+        return !(HPCRUN_RARELY(skips_left_ == 0) || HPCRUN_RARELY(call.watched != 0) ||
+                 HPCRUN_RARELY(clock.pulse() != pulse_));
     }
     static constexpr std::uint64_t large_message = 16 << 10;  // is always timed
     HPCRUN_INLINE void skip() { --skips_left_; }
     HPCRUN_INLINE void after_skipped(CallEntry& call) {
-        if (clock.pulse() != pulse_) [[unlikely]]
-            stop_after_pulse(call);
+        if (HPCRUN_RARELY(clock.pulse() != pulse_)) stop_after_pulse(call);
     }
 
     void start();
@@ -65,11 +65,13 @@ class Stopwatch {
     counter_file::ThreadEntry& thread_;
 
     std::uint64_t streak_ = 0;  // calls since the program last did work of its own
+    std::uint64_t last_streak_ = 0;
     Ticks dense_ticks_ = 0;     // the recent quick calls of the streak: how long they took,
     unsigned dense_calls_ = 0;  // and how many they were
     Ticks longest_work_ = 0;    // that a window held, of those shorter than a pulse
     Ticks last_work_ = 0;       // when the program last worked between calls
     bool in_quick_succession_ = false;
+    unsigned fences_left_ = 0;
     Ticks streaks_lasted_ = 0;  // the long ones before this
     Ticks excused_ = 0;         // pauses in them that were put down to interrupts
     Ticks doubt_ = 0;

@@ -38,4 +38,6 @@ class KeepErrno {
 #define HPCRUN_EXPORT extern "C" __attribute__((visibility("default")))
 // On a declaration, this saves the quick path an instruction at each use.
 #define HPCRUN_HIDDEN __attribute__((visibility("hidden")))
+// Unlike [[unlikely]], this still steers the layout of the code after inlining.
+#define HPCRUN_RARELY(condition) __builtin_expect(static_cast<bool>(condition), false)
 #define HPCRUN_INLINE inline __attribute__((always_inline))

@@ -114,20 +114,22 @@ template <Row row, Spelling spelling, typename... Words>
 
 // Whether the call is one that needs no clock, and like one before it. If so, fills in `traffic`.
 HPCRUN_INLINE bool is_quick(Row row, const CallInfo& call, const Word* arguments, Thread& thread, Traffic& traffic) {
-    if (thread.frame != 0 || !thread.calls[row] || !thread.stopwatch.may_skip(*thread.calls[row])) return false;
+    if (HPCRUN_RARELY(thread.frame != 0) || HPCRUN_RARELY(!thread.calls[row])) return false;
+    if (!thread.stopwatch.may_skip(*thread.calls[row])) return false;
     if (!has_shortcut(call)) {
         note_source(call, arguments, thread);
         traffic.synchronizes = waits_for_others(call);
         return true;
     }
     const Shortcut* known = thread.handles.shortcuts.find(Shortcuts::key_of(row, call, arguments));
-    if (!known || !thread.handles.is_fresh() || is_in_place(call, arguments)) return false;
+    if (HPCRUN_RARELY(!known) || HPCRUN_RARELY(!thread.handles.is_fresh()) || is_in_place(call, arguments))
+        return false;
     // A negative count comes out as a large one.
     const std::uint64_t items = call.payload.count == payload::absent ? 1 : unsigned(arguments[call.payload.count]);
     const bool has_peer = call.payload.shape == Shape::message || call.payload.shape == Shape::remote;
     traffic = {{items * known->bytes_an_item, has_peer ? known->peer : nullptr},
                waits_for_others(call) && known->synchronizes};
-    return traffic.transfer.bytes < Stopwatch::large_message;
+    return !HPCRUN_RARELY(traffic.transfer.bytes >= Stopwatch::large_message);
 }
 
 template <Row row, Spelling spelling, typename... Words>
@@ -138,7 +140,8 @@ HPCRUN_INLINE int wrap(Words... words) {
         void* next = next_functions[row][spelling].load(std::memory_order_relaxed);
         const std::array arguments{words...};
         Traffic traffic;
-        if (!thread || !next || !is_quick(row, call, arguments.data(), *thread, traffic)) [[unlikely]] {
+        if (HPCRUN_RARELY(!thread) || HPCRUN_RARELY(!next) ||
+            !is_quick(row, call, arguments.data(), *thread, traffic)) {
             return wrap_slowly<row, spelling>(words...);
         }
         count_call(traffic, *thread, *thread->calls[row]);
