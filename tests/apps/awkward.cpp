@@ -60,8 +60,8 @@ void threads() {
         waiting.emplace_back([tag] {
             int nothing = 0;
             MPI_Request request;
-MPI_Irecv(&nothing, 1, MPI_INT, rank, tag, MPI_COMM_WORLD, &request);
-for (int done = 0; !done;) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+            MPI_Irecv(&nothing, 1, MPI_INT, rank, tag, MPI_COMM_WORLD, &request);
+            for (int done = 0; !done;) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
             probe(10'000);
         });
     }

@@ -121,16 +121,16 @@ TEST_CASE("when UCX fails, only a library that is seen to work takes its place")
     node.add_port();
     node.add_address(3, "10.0.0.5/24");
     node.request.mpi.version = {4, 1};
-    const auto plan_when = [&](const Verdict& ucx, const Verdict& ofi) {
+    const auto plan_when = [&](const LibraryAnswer& ucx, const LibraryAnswer& ofi) {
         return node.plan([&](PlanInputs& inputs) {
             inputs.verify = [&](const Plan& plan) {
-                return plan.via[0] == "ucx" ? ucx : plan.via[0] == "ofi" ? ofi : Verdict();
+                return plan.via[0] == "ucx" ? ucx : plan.via[0] == "ofi" ? ofi : LibraryAnswer();
             };
         });
     };
-    const Verdict fails{Verdict::fails, "no verbs"};
+    const LibraryAnswer fails{LibraryAnswer::fails, "no verbs"};
     CHECK(plan_when({}, fails).stop.empty());
-    CHECK(plan_when(fails, {Verdict::works}).env.at("OMPI_MCA_mtl").value == "ofi");
+    CHECK(plan_when(fails, {LibraryAnswer::works}).env.at("OMPI_MCA_mtl").value == "ofi");
     CHECK_THAT(plan_when(fails, {}).stop, Catch::Contains("no verbs") && Catch::Contains("--fabric tcp"));
 }
 

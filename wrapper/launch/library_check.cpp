@@ -120,7 +120,7 @@ Answer ask(const Question& question, const Plan& plan, Seconds time_limit) {
             Seconds(-1)};
 }
 
-Verdict verdict_on(const Question& question, const Plan& plan, Seconds time_limit) {
+LibraryAnswer answer_to(const Question& question, const Plan& plan, Seconds time_limit) {
     if (question.library.empty()) return {};
     // A fixed number of files bounds the cache, however many libraries and settings pass through the node.
     constexpr std::size_t cache_files = 32;
@@ -129,14 +129,14 @@ Verdict verdict_on(const Question& question, const Plan& plan, Seconds time_limi
     const std::string text =
         cached_answer(node_cache_directory() / name, key, time_limit, [&] { return ask(question, plan, time_limit); });
     if (text == "unknown") return {};
-    return text == "works" ? Verdict{Verdict::works} : Verdict{Verdict::fails, text};
+    return text == "works" ? LibraryAnswer{LibraryAnswer::works} : LibraryAnswer{LibraryAnswer::fails, text};
 }
 
 }  // namespace
 
-Verdict ask_libraries(const Plan& plan, const Request& request, Seconds time_limit) try {
-    if (plan.via == Strings{"ucx"}) return verdict_on(question_for_ucx(plan, request), plan, time_limit);
-    if (plan.via == Strings{"ofi"}) return verdict_on(question_for_libfabric(plan, request), plan, time_limit);
+LibraryAnswer ask_libraries(const Plan& plan, const Request& request, Seconds time_limit) try {
+    if (plan.via == Strings{"ucx"}) return answer_to(question_for_ucx(plan, request), plan, time_limit);
+    if (plan.via == Strings{"ofi"}) return answer_to(question_for_libfabric(plan, request), plan, time_limit);
     return {};
 } catch (const Error&) {
     return {};

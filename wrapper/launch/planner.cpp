@@ -114,7 +114,7 @@ struct Planner::State {
     const PortChoice& ports(GidSlots slots, const std::string& shared_subnets) {
         const std::pair key(slots, shared_subnets);
         if (choices.contains(key)) return choices.at(key);
-        Shape shape;
+        CloudShape shape;
         if (!network(slots).ports.empty()) {
             shape = (cookbooks.empty() ? cookbook("", slots) : cookbooks.begin()->second).shape_for(situation(slots));
         }

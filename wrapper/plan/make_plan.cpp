@@ -159,11 +159,11 @@ class PlanMaker {
             }
             Plan plan = plan_with(*transport);
             plan.expects_rdma = true;
-            const Verdict verdict = plan.stop.empty() ? inputs_.verify(plan) : Verdict();
-            if (verdict.result == Verdict::fails) {
-                causes.push_back(verdict.cause);
+            const LibraryAnswer answer = plan.stop.empty() ? inputs_.verify(plan) : LibraryAnswer();
+            if (answer.result == LibraryAnswer::fails) {
+                causes.push_back(answer.cause);
                 if (!failed) failed = std::move(plan);
-            } else if (verdict.result == Verdict::works || !failed) {
+            } else if (answer.result == LibraryAnswer::works || !failed) {
                 // Once one library has failed on these ports, only one that is seen to work may take its place.
                 if (failed) plan.notices.push_back(causes.back() + "; using " + join(plan.via, ", ") + " instead");
                 return plan;

@@ -7,7 +7,7 @@
 
 namespace hpcrun {
 
-struct Verdict {
+struct LibraryAnswer {
     enum { unknown, works, fails } result = unknown;
     std::string cause;  // of a failure
 };
@@ -26,7 +26,7 @@ struct PlanInputs {
     std::function<std::string(const std::string& name)> find_library = [](const std::string&) { return ""; };
     std::function<bool()> ucx_can_filter_subnets = [] { return true; };
     // Whether the libraries can open the ports as a plan has them.
-    std::function<Verdict(const Plan&)> verify = [](const Plan&) { return Verdict(); };
+    std::function<LibraryAnswer(const Plan&)> verify = [](const Plan&) { return LibraryAnswer(); };
 };
 
 Plan make_plan(PlanInputs inputs);

@@ -22,7 +22,8 @@ bool is_named(const RdmaPort& port, const Strings& names) {
 
 class Chooser {
   public:
-    Chooser(const Network& network, const Shape& shape, const Settings& settings, const std::string& shared_subnets)
+    Chooser(const Network& network, const CloudShape& shape, const Settings& settings,
+            const std::string& shared_subnets)
         : network_(network),
           shape_(shape),
           settings_(settings),
@@ -268,7 +269,7 @@ class Chooser {
     }
 
     const Network& network_;
-    const Shape& shape_;
+    const CloudShape& shape_;
     const Settings& settings_;
     const Strings devices_;
     const std::optional<Subnet> subnet_;
@@ -280,7 +281,7 @@ class Chooser {
 
 }  // namespace
 
-PortChoice choose_ports(const Network& network, const Shape& shape, const Settings& settings,
+PortChoice choose_ports(const Network& network, const CloudShape& shape, const Settings& settings,
                         const std::string& shared_subnets) {
     return Chooser(network, shape, settings, shared_subnets).choose();
 }

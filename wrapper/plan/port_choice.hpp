@@ -31,7 +31,7 @@ struct PortChoice {
 };
 
 // Throws UsageError if an option names a kind that the node lacks.
-PortChoice choose_ports(const Network& network, const Shape& shape, const Settings& settings,
+PortChoice choose_ports(const Network& network, const CloudShape& shape, const Settings& settings,
                         const std::string& shared_subnets);
 
 // The interfaces for TCP between nodes.

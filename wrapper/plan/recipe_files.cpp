@@ -112,9 +112,9 @@ std::string reason_of(const toml::table& table) {
     return table.contains("why") ? text_of(*table.get("why")) : "set by " + place_of(table.source());
 }
 
-Shape shape_of(const toml::table& table) {
+CloudShape shape_of(const toml::table& table) {
     expect_keys(table, {"when", "why", "devices", "fabrics", "default-route-is-front-end", "routed-rails", "gpu"});
-    Shape shape{.why = reason_of(table)};
+    CloudShape shape{.why = reason_of(table)};
     take(table, "when", shape.when, condition_of);
     take(table, "devices", shape.devices, texts_of);
     take(table, "fabrics", shape.fabrics, texts_of);

@@ -55,9 +55,9 @@ bool Condition::holds(const Situation& situation) const {
     });
 }
 
-Shape Cookbook::shape_for(const Situation& situation) const {
-    Shape merged;
-    for (const Shape& shape : shapes) {
+CloudShape Cookbook::shape_for(const Situation& situation) const {
+    CloudShape merged;
+    for (const CloudShape& shape : shapes) {
         if (!shape.when.holds(situation)) continue;
         if (!shape.devices.empty()) merged.devices = shape.devices;
         if (!shape.fabrics.empty()) {

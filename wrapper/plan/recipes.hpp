@@ -23,7 +23,7 @@ struct Condition {
 };
 
 // Which ports are the fabric on a cloud's nodes.
-struct Shape {
+struct CloudShape {
     Condition when;
     std::string why;
     Strings devices;
@@ -45,14 +45,14 @@ struct Recipe {
 };
 
 struct Cookbook {
-    std::vector<Shape> shapes;       // a later one overrules an earlier one
+    std::vector<CloudShape> shapes;  // a later one overrules an earlier one
     std::vector<Recipe> transports;  // the best first
     std::vector<Recipe> recipes;     // a later one overrules an earlier one
     // For a variable of ours, patterns for those of the user's that it would conflict with.
     std::map<std::string, Strings> gives_way;
 
     // All the shapes that hold, as one.
-    Shape shape_for(const Situation& situation) const;
+    CloudShape shape_for(const Situation& situation) const;
 };
 
 // Reads each folder in turn. A file named after an MPI or a cloud is read only for that one. Throws Error.
