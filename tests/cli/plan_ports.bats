@@ -97,6 +97,7 @@ setup() {
         contains "$output" '--fabric tcp'
         plan --mpi openmpi -N 1
         plan --mpi openmpi --fabric tcp
+        OMPI_MCA_btl=self,tcp UCX_NET_DEVICES=absent:1 plan --mpi openmpi
     done
 }
 

@@ -108,9 +108,9 @@ class PlanMaker {
         if (request_.nodes < 2) return plan_with({});
         const PortChoice& ports = inputs_.ports;
         base_.notices.insert(base_.notices.end(), ports.notices.begin(), ports.notices.end());
-        if (!ports.stop.empty()) {
+        if (!ports.stop.empty() && !chose_tcp()) {
             stop_mpi(base_, ports.stop + tcp_way_out);
-        } else if (ports.fabric.rdma_down && request_.mpi.is_mpi()) {
+        } else if (ports.fabric.rdma_down && request_.mpi.is_mpi() && !chose_tcp()) {
             base_.notices.push_back("using TCP, as no RDMA port works: " + join(ports.fabric.left_out, "; "));
         }
         if (ports.fit.empty()) return plan_with({.via = {"tcp"}});
@@ -120,6 +120,8 @@ class PlanMaker {
     }
 
   private:
+    bool chose_tcp() const { return inputs_.settings.is(Key::fabric, "tcp") || inputs_.user.chose_tcp(request_.mpi); }
+
     void stop_mpi(Plan& plan, const std::string& why) const {
         if (!request_.mpi.is_mpi()) {
             plan.notices.push_back(why);
@@ -178,9 +180,9 @@ class PlanMaker {
     }
 
     Plan plan_for_users_transport(const std::string& variable) {
-        user_chose_tcp_ = inputs_.user.means_tcp(variable);
-        Plan plan = plan_with({.via = {user_chose_tcp_ ? "tcp" : "own"}});
-        plan.notices.push_back(inputs_.user.quote(variable) + " stands, so MPI " + (user_chose_tcp_ ? "will" : "may") +
+        const bool is_tcp = inputs_.user.means_tcp(variable);
+        Plan plan = plan_with({.via = {is_tcp ? "tcp" : "own"}});
+        plan.notices.push_back(inputs_.user.quote(variable) + " stands, so MPI " + (is_tcp ? "will" : "may") +
                                " not use " + describe(plan.fabric) + ". Unset it to let hpcrun choose");
         return plan;
     }
@@ -188,9 +190,9 @@ class PlanMaker {
     void report_mistakes(Plan& plan, const Cooked& cooked, const Rails& rails) const {
         for (const Mistake& mistake : find_mistakes(inputs_, cooked, rails)) {
             // Told to use TCP, only an MPI that always goes through UCX still reads UCX's variables.
-            const bool chose_tcp = user_chose_tcp_ || inputs_.settings.is(Key::fabric, "tcp");
-            const bool is_unread = chose_tcp && mistake.text.starts_with("UCX_") && request_.mpi.device != "ch4:ucx";
-            if (is_unread) continue;
+            if (mistake.variable.starts_with("UCX_") && request_.mpi.device != "ch4:ucx" &&
+                plan.via == Strings{"tcp"} && chose_tcp())
+                continue;
             mistake.breaks_mpi ? stop_mpi(plan, mistake.text) : plan.notices.push_back(mistake.text);
         }
     }
@@ -254,7 +256,6 @@ class PlanMaker {
     PlanInputs inputs_;
     const Request& request_;
     Plan base_;
-    bool user_chose_tcp_ = false;
 };
 
 }  // namespace

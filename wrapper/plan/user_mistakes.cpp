@@ -48,7 +48,8 @@ std::optional<Mistake> check_devices(const PlanInputs& inputs, const DeviceList&
     std::ranges::copy_if(items, std::back_inserter(absent),
                          [&](const std::string& item) { return !exists(item, list, inputs.network); });
     if (absent.empty()) return std::nullopt;
-    return Mistake{inputs.user.quote(list.name) + " names " + printable(join(absent, ",")) +
+    return Mistake{list.name,
+                   inputs.user.quote(list.name) + " names " + printable(join(absent, ",")) +
                        ", which is absent or down on this node. Unset it, or use " + list.name + "=" + ours,
                    absent.size() == items.size() && !list.name.starts_with("NCCL_")};
 }
@@ -64,7 +65,8 @@ std::optional<Mistake> check_gid(const PlanInputs& inputs, const std::string& na
     });
     if (empty.empty()) return std::nullopt;
     const auto right = common_gid_index(rails);
-    return Mistake{inputs.user.quote(name) + " names an empty GID slot of " + join(names_of(empty), ",") +
+    return Mistake{name,
+                   inputs.user.quote(name) + " names an empty GID slot of " + join(names_of(empty), ",") +
                        " on this node. Unset it" + (right ? ", or use " + name + "=" + std::to_string(*right) : ""),
                    empty.size() == rails.size() && !name.starts_with("NCCL_")};
 }

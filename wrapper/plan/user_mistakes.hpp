@@ -6,6 +6,7 @@
 namespace hpcrun {
 
 struct Mistake {
+    std::string variable;
     std::string text;  // with the value that would work
     bool breaks_mpi = false;
 };
