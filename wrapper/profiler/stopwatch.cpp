@@ -8,6 +8,7 @@ namespace {
 
 constexpr unsigned shortest_streak = 8;
 constexpr unsigned long_streak = 64;
+constexpr unsigned fenced_calls = 1024;
 constexpr unsigned most_skips = 512;
 constexpr unsigned watched_calls = 16;  // after a function was slow
 
@@ -20,8 +21,7 @@ constexpr Ticks excuse_budget = 64;  // of the time in long streaks
 struct Limits {
     Ticks overhead;  // what timing adds to a call outside its two readings
     Ticks no_work;   // calls this close together have only a loop's own steps between them
-
-    Ticks brief;  // a window does not notice a call or work this short
+    Ticks brief;     // a window does not notice a call or work this short
     Ticks window;
     int audit_shift;  // an audit lasts 2^audit_shift ticks
     Ticks interrupt;  // the kernel's own work at a pulse may take this long
@@ -38,7 +38,6 @@ Ticks tolerance(Ticks usual) {
 void Stopwatch::set_limits() {
     limits = {.overhead = 2 * clock.reading_cost,
               .no_work = 2 * clock.reading_cost + clock.ticks_in(75e-9) + 1,
-
               .brief = clock.ticks_in(2e-6),
               .window = clock.ticks_in(24e-6),
               .audit_shift = static_cast<int>(std::bit_width(clock.ticks_in(100e-6))),
@@ -68,24 +67,27 @@ void Stopwatch::close_gap(Ticks end) {
     const Ticks gap = end - thread_.since;
     in_quick_succession_ = gap < limits.brief / 4;
     if (gap <= limits.no_work || was_interrupt(gap)) return;
+    // A call's writes to another core hold the CPU up after it has returned. Frequent short gaps may be just that.
+    if (in_quick_succession_ && streak_ < shortest_streak) fences_left_ = fenced_calls;
     if (in_audit(thread_.since) && gap < tolerance(expected(longest_window()))) doubt_ += gap * audited;
     end_streak(end);
     thread_.since = end - limits.overhead;
 }
 
 void Stopwatch::stop(CallEntry& call, bool large) {
-    // A call's writes to another core hold the CPU up after it has returned, which must not pass for the program's
-    // work.
-    if (in_quick_succession_) wait_for_writes();
+    if (in_quick_succession_ && fences_left_ > 0) {
+        --fences_left_;
+        wait_for_writes();
+    }
     const Ticks entered = thread_.since, took = now() - entered;
-    credit(took);
     call.timed_ticks += took;
     ++call.timed_calls;
     spent_on_clock_ += limits.overhead + 1;
 
     if (!large && took >= limits.brief) {
         const bool unnoticed = call.watched == 0 && took < limits.interrupt && clock.pulse() == pulse_;
-        if (unnoticed && in_audit(entered)) doubt_ += took * audited;
+        if (unnoticed && in_audit(entered) && !(may_be_interrupt(took) && within_excuses(took)))
+            doubt_ += took * audited;
         call.watched = watched_calls;
     } else if (!large) {
         const Ticks bare = took - std::min(took, limits.overhead) + 1;
@@ -95,6 +97,7 @@ void Stopwatch::stop(CallEntry& call, bool large) {
         dense_ticks_ += bare;
         ++dense_calls_;
     }
+    credit(took);
     pulse_ = clock.pulse();
     if (++streak_ >= shortest_streak) open_window();
 }
@@ -166,13 +169,20 @@ bool Stopwatch::worth_skipping() const {
            doubt_ <= std::max(elapsed, limits.short_run) / doubt_budget;
 }
 
-// Whether a pause that seems to be work is more likely the machine's: an interrupt in the midst of a long streak.
-// Away from the pulse there is no telling, so only a small part of the streaks' time may be put down to that.
+// A brief pause in the midst of a long streak is more likely the machine's than the program's.
+bool Stopwatch::may_be_interrupt(Ticks pause) const {
+    return streak_ >= long_streak && pause < limits.interrupt && 8 * pause <= thread_.since - last_work_;
+}
+
+// Away from the pulse there is no telling, so only a small part of the streaks' time may be put down to interrupts.
+bool Stopwatch::within_excuses(Ticks pause) const {
+    return excused_ + pause <= (streaks_lasted_ + thread_.since - last_work_) / excuse_budget;
+}
+
 bool Stopwatch::was_interrupt(Ticks pause) {
-    const Ticks lasted = thread_.since - last_work_;
-    if (streak_ < long_streak || pause >= limits.interrupt || 8 * pause > lasted) return false;
+    if (!may_be_interrupt(pause)) return false;
     if (clock.pulse() != pulse_) return true;
-    if (pause + excused_ > (streaks_lasted_ + lasted) / excuse_budget) return false;
+    if (!within_excuses(pause)) return false;
     excused_ += pause;
     return true;
 }

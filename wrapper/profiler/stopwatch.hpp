@@ -52,6 +52,8 @@ class Stopwatch {
     void close_gap(Ticks end);
     bool in_audit(Ticks moment) const;
     bool worth_skipping() const;
+    bool may_be_interrupt(Ticks pause) const;
+    bool within_excuses(Ticks pause) const;
     bool was_interrupt(Ticks pause);
     void end_streak(Ticks moment);
     Ticks longest_window() const;

@@ -26,6 +26,7 @@ using counter_file::ThreadEntry;
 using counter_file::Ticks;
 
 constexpr std::size_t counter_file_limit = 1 << 30;
+constexpr double most_calls = 1e12;  // more come only from a rank that wrote over its counters
 constexpr const char* no_room = "there was no room for its counters in the node's shared memory";
 constexpr const char* damaged = "its counters are damaged, or come from another version of hpcrun";
 
@@ -170,7 +171,7 @@ Timeline timeline_of(const Program& program, Ticks elapsed) {
         }
         timeline.wall_seconds.push_back(wall / rate);
         timeline.mpi_seconds.push_back(std::min<double>(inside, wall) / rate);
-        timeline.synchronizations.push_back(synchronizations);
+        timeline.synchronizations.push_back(std::min(synchronizations, most_calls));
     });
     return timeline;
 }
