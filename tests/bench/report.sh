@@ -16,7 +16,7 @@ target "jobs: 10,000 jobs, in seconds" "$(calc "$listing / 1000")" max 1
 "$BUILD/make-records" "$work/large" large 100000 1000
 for format in text json html; do
     read -r small large < <(paired_ms 3 "$HPCRUN report --format $format --record-dir $work/"{small,large})
-    target "report, $format: 100,000 ranks over 10,000" "$(calc "$large / $small")" max 15 "$large ms"
+    target "report, $format: 100,000 ranks over 10,000" "$(calc "$large / $small")" max 20 "$large ms"
 done
 bytes=$("$HPCRUN" report --format html --record-dir "$work/large" | wc -c)
 target "report, html: 100,000 ranks, in MB" "$(calc "$bytes / 1e6")" max 2

@@ -98,7 +98,14 @@ TEST_CASE("a manager is told from a chain, a pair and a reduction by hand") {
         CHECK(class_of({farm(ranks, 20'000, 1)}) == "tight");
         MadeUpStep polling = farm(ranks, 20'000, 1);
         polling.rank(0).any_source = true;
+        CHECK(class_of({polling}) == "tight");
+        polling.call(0, "MPI_Iprobe", 1, 0, 0).rank(0).by_kind["wait"] = 0.1;
         CHECK(class_of({polling}) == "loose");
+        MadeUpStep collecting(ranks, 1);
+        for (int worker = 1; worker < ranks; ++worker) {
+            collecting.call(worker, "MPI_Send", 5'000, 8, 0.1, 0).call(0, "MPI_Recv", 5'000, 8, 0.01);
+        }
+        CHECK(class_of({collecting.timeline()}) == "loose");
     }
     CHECK(class_of({farm(8, 20'000, 1, 3)}) == "loose");
     CHECK(class_of({farm(8, 2'000'000, 99)}) == "tight");

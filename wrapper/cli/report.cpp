@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "cli/command.hpp"
+#include "common/error.hpp"
 #include "config/load.hpp"
 #include "record/store.hpp"
 #include "report/html.hpp"
@@ -14,17 +15,24 @@
 namespace hpcrun {
 namespace {
 
+// One's own records come first, so that nobody else's can stand in for them. "The latest job" is always one's own.
+fs::path folder_of(const std::string& job, const Settings& settings, const Environment& environment) {
+    const fs::path own = record_directory(settings, environment), all = readable_records(settings, environment);
+    try {
+        return find_job(own, job);
+    } catch (const UsageError&) {
+        if (job.empty() || all == own) throw;
+    }
+    return find_job(all, job);
+}
+
 int run_report(const Arguments& arguments) {
     const Settings settings = arguments.settings();
     ReportRequest request{.records = record_directory(settings, arguments.environment),
                           .step = arguments.count("step")};
     if (arguments.has("latency")) request.latency = parse_latency(arguments.text("latency"));
     if (arguments.has("bandwidth")) request.bandwidth = parse_bandwidth(arguments.text("bandwidth"));
-    // A job that is named may be another user's, for those who may read it; "the latest" is one's own.
-    const auto read = [&](const std::string& job) {
-        return read_job(
-            find_job(job.empty() ? request.records : readable_records(settings, arguments.environment), job));
-    };
+    const auto read = [&](const std::string& job) { return read_job(folder_of(job, settings, arguments.environment)); };
 
     const JobRecord record = read(arguments.text("job"));
     const Report report = make_report(record, request);

@@ -8,6 +8,7 @@
 
 #include "common/cpu_list.hpp"
 #include "config/load.hpp"
+#include "record/folder.hpp"
 #include "record/store.hpp"
 #include "report/analysis.hpp"
 
@@ -31,7 +32,15 @@ bool passes(const Analysis& job, const JobFilter& filter) {
            (!filter.until || job.started < *filter.until);
 }
 
+// Spares reading years of records for last week's jobs. The margin is for a file server's clock.
+bool untouched_since(const fs::path& folder, double moment) {
+    constexpr double margin = 86400;
+    const Folder job(folder);
+    return job && job.changed() + margin < moment;
+}
+
 std::optional<JobRow> load_row(const fs::path& folder, const JobFilter& filter) {
+    if (filter.since && untouched_since(folder, *filter.since)) return std::nullopt;
     const JobRecord record = read_job(folder);
     const Analysis job = analyse(record);
     if ((job.steps.empty() && record.damaged.empty()) || !passes(job, filter)) return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "record/call_kind.hpp"
 #include "report/thresholds.hpp"
 
 namespace hpcrun {
@@ -12,8 +13,14 @@ struct Followers {
     int count = 0;
     double compute = 0;
     double messages = 0, fewest_messages = 0, most_messages = 0;
-    bool any_source = false;
+    double synchronizations = 0;
+    bool any_source = false, waits = false;
 };
+
+bool waits_or_polls(const RankRecord& rank) {
+    const auto found = rank.by_kind.find(std::string(kind_name(CallKind::wait)));
+    return found != rank.by_kind.end() && found->second > 0;
+}
 
 std::map<int, Followers> group_followers(const Measures& step) {
     std::map<int, Followers> groups;
@@ -32,7 +39,9 @@ std::map<int, Followers> group_followers(const Measures& step) {
         group.most_messages = std::max(group.most_messages, all);
         group.messages += all;
         group.compute += compute_seconds(rank);
+        group.synchronizations += rank.synchronizations;
         group.any_source |= rank.any_source;
+        group.waits |= waits_or_polls(rank);
     }
     return groups;
 }
@@ -47,25 +56,37 @@ bool moves_in_step(const Measures& step) {
     return calls >= threshold::least_exchanges * step.measured_ranks;
 }
 
+bool anyone_polls(const Measures& step) {
+    return std::any_of(step.record->calls.begin(), step.record->calls.end(), [](const auto& call) {
+        const CallInfo* info = find_call(call.first);
+        return info != nullptr && info->mode == CallMode::polling;
+    });
+}
+
 // A star alone proves nothing: so is any pair, the middle of a chain of three, and a reduction written by hand.
-bool serves(const RankRecord& hub, const Followers& workers, bool in_step) {
+bool serves(const RankRecord& hub, const Followers& workers, bool in_step, bool polling) {
     constexpr int unmistakable_star = 3;
     constexpr double least_tasks = 2;
     if (!is_measured(hub) || workers.messages < least_tasks * workers.count) return false;
-    if (hub.any_source && !workers.any_source && !in_step) return true;
     if (workers.count >= unmistakable_star && workers.fewest_messages < workers.most_messages) return true;
-    return !in_step && compute_seconds(hub) < threshold::idle_manager * workers.compute / workers.count;
+    if (in_step) return false;
+    const bool alone_takes_any = hub.any_source && !workers.any_source;
+    // A manager that sleeps between polls looks busy.
+    if (polling && waits_or_polls(hub) && (alone_takes_any || !workers.waits)) return true;
+    const bool only_collects = workers.synchronizations < threshold::one_way * workers.messages;
+    const double idle = alone_takes_any ? threshold::idle_manager_of_any_source : threshold::idle_manager;
+    return only_collects || compute_seconds(hub) < idle * workers.compute / workers.count;
 }
 
 }  // namespace
 
 std::vector<int> find_managers(const Measures& step) {
     if (step.ran_alone) return {};
-    const bool in_step = moves_in_step(step);
+    const bool in_step = moves_in_step(step), polling = anyone_polls(step);
     std::vector<int> managers;
     for (const auto& [hub, workers] : group_followers(step)) {
         const auto index = step.find(hub);
-        if (index && serves(step.record->ranks[*index], workers, in_step)) managers.push_back(hub);
+        if (index && serves(step.record->ranks[*index], workers, in_step, polling)) managers.push_back(hub);
     }
     if (managers.empty() || static_cast<int>(managers.size()) * 2 > step.measured_ranks) return {};
 

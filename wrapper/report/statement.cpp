@@ -64,7 +64,7 @@ std::string evidence(const Measures& step, const Classification& verdict) {
             return did + ", in a few bursts and not step by step." + share;
         case Ground::manager:
         case Ground::busy_manager:
-            return fmt::format("Work is handed out by {}, and workers do not talk to each other. {}, {} a second.{}",
+            return fmt::format("Workers talk only to their manager ({}), not to each other. {}, {} a second.{}",
                                show_ranks(step.managers), did, show_count(rate), share);
         case Ground::exchanges:
         case Ground::rooted_exchanges:
