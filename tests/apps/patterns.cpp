@@ -67,7 +67,7 @@ void farm(int tasks, const std::function<void()>& idle) {
         MPI_Send(&task, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
         MPI_Recv(&task, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         if (task < 0) return;
-        work(0.02);
+        work(0.04);
     }
     for (int next = 0; next < tasks + size - 1; ++next) {
         idle();
@@ -118,13 +118,13 @@ const std::map<std::string, Pattern> patterns = {
         work(0.4 + 0.3 * rank);
         gather();
     }}},
-    {"manager", {25, [](int tasks) { farm(tasks, [] {}); }}},
+    {"manager", {18, [](int tasks) { farm(tasks, [] {}); }}},
     {"polling-manager", {25, [](int tasks) { farm(tasks, poll_for_request); }}},
-    {"halo", loop(12, [] { work(0.05); shift(8192); sum(); })},
+    {"halo", loop(10, [] { work(0.1); shift(8192); sum(); })},
     {"polling-halo", loop(20, [] { work(0.02); shift_by_polling(); })},
     {"chatty", loop(300'000, [] { shift(8); })},
     {"bulky", loop(60, [] { shift(16 << 20); })},
-    {"imbalance", loop(20, [] { work(rank == 0 ? 0.03 : 0.005); sum(); })},
+    {"imbalance", loop(10, [] { work(rank == 0 ? 0.09 : 0.015); sum(); })},
     {"in-turn", {20, [](int steps) {
         for (int step = 0; step < steps; ++step) { work(step % size == rank ? 0.025 : 0); sum(); }
     }}},

@@ -7,13 +7,13 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 use_private_home "$work"
 
-"$BUILD/make-records" "$work/many" many 10000
+"$BUILD/made-up-jobs" "$work/many" many 10000
 read -r listing reading < <(paired_ms 5 "$HPCRUN jobs --record-dir $work/many" "find $work/many -type f -exec cat {} +")
 target "jobs: 10,000 jobs, over cat of their files" "$(calc "$listing / $reading")" max 3 "$listing ms"
 target "jobs: 10,000 jobs, in seconds" "$(calc "$listing / 1000")" max 1
 
-"$BUILD/make-records" "$work/small" large 10000 100
-"$BUILD/make-records" "$work/large" large 100000 1000
+"$BUILD/made-up-jobs" "$work/small" large 10000 100
+"$BUILD/made-up-jobs" "$work/large" large 100000 1000
 for format in text json html; do
     read -r small large < <(paired_ms 3 "$HPCRUN report --format $format --record-dir $work/"{small,large})
     target "report, $format: 100,000 ranks over 10,000" "$(calc "$large / $small")" max 20 "$large ms"

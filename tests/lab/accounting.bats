@@ -31,10 +31,10 @@ setup() { need_root; }
     done
 
     # A record that claims to be alice's is still bob's.
-    as bob "$BUILD/make-records" "$LAB/records/$(as bob id -u)" many 1
+    as bob "$BUILD/made-up-jobs" "$LAB/records/$(as bob id -u)" many 1
     holds "$(as root "$HPCRUN" jobs --format json --program solver)" '[.jobs[].user] == ["bob"]'
     # Nor does one with her job's id, newer and open to all, stand in for hers.
-    as bob "$BUILD/make-records" "$LAB/home/bob/forged" named "$alices"
+    as bob "$BUILD/made-up-jobs" "$LAB/home/bob/forged" named "$alices"
     as bob sh -c "cd $LAB/records/\$(id -u) && cp -r ~/forged/* $alices@9999999999 && chmod -R a+rX ."
     holds "$(LAB_USER=alice report_json "$alices")" '.user == "alice" and .coupling == "loose"'
 }

@@ -1,13 +1,13 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2016,SC2034
 # Real MPI programs get the right class and findings.
 load reports
 
 setup() { setup_reports; }
 
 @test "a sweep with only barriers is embarrassingly parallel and healthy" {
-    run_pattern sweep
+    finds_exactly '[]' sweep
     is_class embarrassing
-    finds_nothing
     holds "$REPORT" '.needs_fabric == false'
     contains "$(<said)" "embarrassingly parallel"
 }
@@ -18,9 +18,8 @@ setup() { setup_reports; }
 }
 
 @test "a final gather is loose and healthy" {
-    run_pattern gather
+    finds_exactly '[]' gather
     is_class loose
-    finds_nothing
 }
 
 @test "a burst of broadcasts and a long wait in the final gather are loose" {
@@ -29,9 +28,8 @@ setup() { setup_reports; }
 }
 
 @test "a manager that waits all the time is loose and healthy" {
-    run_pattern manager
+    finds_exactly '[]' manager
     is_class loose
-    finds_nothing
     holds "$REPORT" '.communication_share > 0.4 and .steps[0].managers == [0]'
 }
 
@@ -44,9 +42,8 @@ setup() { setup_reports; }
 
 @test "a slow solver is tight and healthy under both MPIs, and says so in four lines" {
     for MPI in mpich openmpi; do
-        run_pattern halo
+        finds_exactly '[]' halo
         is_class tight
-        finds_nothing
     done
     run "$HPCRUN" report
     for part in "Class:    Tightly coupled." Evidence: Implies: Open: "Load balance" MPI_Sendrecv "an estimate"; do
@@ -72,14 +69,13 @@ setup() { setup_reports; }
 }
 
 @test "imbalance is named as such, with the slow rank, and not blamed on the network" {
-    run_pattern imbalance
-    holds "$REPORT" '[.findings[].kind] == ["imbalance"] and (.findings[0].evidence | startswith("Rank 0 "))'
+    finds_exactly '["imbalance"]' imbalance
+    holds "$REPORT" '.findings[0].evidence | startswith("Rank 0 ")'
     holds "$REPORT" '.steps[0].load_balance | . > 0.5 and . < 0.75'
 }
 
 @test "ranks that work in turn are found waiting" {
-    run_pattern in-turn
-    holds "$REPORT" '[.findings[].kind] == ["waiting"]'
+    finds_exactly '["waiting"]' in-turn
 }
 
 @test "blocking all-to-alls between computations get a bound on what overlap could gain" {

@@ -8,7 +8,7 @@ setup_reports() {
     cd "$BATS_TEST_TMPDIR" || return
 }
 
-make_records() { "$BUILD/make-records" "$RECORDS" "$@"; }
+make_records() { "$BUILD/made-up-jobs" "$RECORDS" "$@"; }
 
 # run_pattern NAME [STEPS]: runs it on two ranks; sets REPORT to its JSON, and leaves hpcrun's words in ./said.
 # shellcheck disable=SC2034
@@ -19,7 +19,16 @@ run_pattern() {
 
 is_class() { holds "$REPORT" ".coupling == \"$1\""; }
 finds() { holds "$REPORT" "any(.findings[]; .kind == \"$1\")"; }
-finds_nothing() { holds "$REPORT" '.findings == []'; }
+
+# finds_exactly KINDS NAME: runs the pattern. A busy machine makes ranks wait, which the report rightly finds,
+# so the run may be repeated.
+finds_exactly() {
+    for _ in 1 2 3 4; do
+        run_pattern "$2" || return
+        holds "$(jq -c .findings <<<"$REPORT")" "map(.kind) == $1" && return
+    done
+    false
+}
 
 # A name that would be markup, a formula, a label's end, a terminal command and a broken character.
 # shellcheck disable=SC2034

@@ -1,10 +1,10 @@
-TEST_TOOLS += $(BUILD)/make-records
+TEST_TOOLS += $(BUILD)/made-up-jobs
 
-$(BUILD)/make-records: $(call objects,tests/report/make_records.cpp) $(CORE)
+$(BUILD)/made-up-jobs: $(call objects,tests/report/made_up_jobs.cpp) $(CORE)
 	@echo "LD  $@"
 	@$(LINK) $(SANITIZER_FLAGS) $^ $(CORE_LIBS) -o $@
 
 # The reports against a browser, promtool, slurmdbd, Quantum ESPRESSO and real TCP.
 .PHONY: test-reports
-test-reports: all $(BUILD)/make-records $(APPS)/patterns.openmpi
+test-reports: all $(BUILD)/made-up-jobs $(APPS)/patterns.openmpi
 	@tests/lib/run-suites tests/report/slow

@@ -49,7 +49,7 @@ inspect() {
 @test "promtool accepts the list of jobs, whatever their names" {
     make_records many 9
     make_records named "$AWKWARD"
-    "$HPCRUN" jobs --format prometheus >metrics
-    promtool check metrics <metrics
-    (($(grep -c '^hpcrun_job_communication_ratio' metrics) == 7))
+    "$HPCRUN" jobs --format prometheus >jobs.prom
+    promtool check metrics <jobs.prom
+    (($(grep -c '^hpcrun_job_communication_ratio' jobs.prom) == 7))
 }

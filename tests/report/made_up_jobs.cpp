@@ -1,7 +1,7 @@
 // Writes made-up records for the tests and benchmarks of `hpcrun report` and `hpcrun jobs`.
-//   make-records FOLDER large RANKS NODES   job "large": a stencil, with one slow node
-//   make-records FOLDER many JOBS           a job an hour, in turn tight, a sweep, and not MPI
-//   make-records FOLDER named TEXT          a job whose every name is TEXT
+//   made-up-jobs FOLDER large RANKS NODES   job "large": a stencil, with one slow node
+//   made-up-jobs FOLDER many JOBS           a job an hour, in turn tight, a sweep, and not MPI
+//   made-up-jobs FOLDER named TEXT          a job whose every name is TEXT
 #include <cstdio>
 
 #include "made_up_step.hpp"
@@ -65,6 +65,6 @@ int main(int argc, char** argv) try {
     if (words.at(1) == "many") write_many(words[0], std::stoi(words.at(2)));
     if (words.at(1) == "named") write_named(words[0], words.at(2));
 } catch (const std::exception& error) {
-    std::fprintf(stderr, "make-records: %s\n", error.what());
+    std::fprintf(stderr, "made-up-jobs: %s\n", error.what());
     return 1;
 }
