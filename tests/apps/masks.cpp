@@ -1,10 +1,11 @@
 // Shows where ranks and their OpenMP threads may run, and does work whose speed depends on that.
 //   masks [show]      a line a rank: local rank, host, then each thread's mask
-//   masks work STEPS  a fixed amount of arithmetic, shared among all threads of all ranks; prints the seconds
+//   masks work STEPS  steps of arithmetic, shared among all threads of all ranks; prints the median step's ms
 #include <mpi.h>
 #include <omp.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -34,7 +35,8 @@ void show() {
 #pragma omp parallel
     threads[omp_get_thread_num()] = own_mask();
     for (const std::string& mask : threads) line += " " + mask;
-    std::puts(line.c_str());
+    // In one write, so that the ranks' lines do not mix.
+    std::fputs((line + "\n").c_str(), stdout);
 }
 
 void work(long steps) {
@@ -43,16 +45,19 @@ void work(long steps) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     MPI_Barrier(MPI_COMM_WORLD);
-    const double start = MPI_Wtime();
+    std::vector<double> times(steps);
     double sum = 0;
-    for (long step = 0; step < steps; ++step) {
+    for (double& time : times) {
+        const double start = MPI_Wtime();
         double part = 0;
 #pragma omp parallel for reduction(+ : part)
         for (long index = rank; index < step_size; index += ranks)
             part = part * 0.999 + 1.0 / static_cast<double>(index + 1);
         MPI_Allreduce(&part, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+        time = MPI_Wtime() - start;
     }
-    if (rank == 0 && sum > 0) std::printf("%.6f\n", MPI_Wtime() - start);
+    std::sort(times.begin(), times.end());
+    if (rank == 0 && sum > 0) std::printf("%.4f\n", times[steps / 2] * 1e3);
 }
 
 }  // namespace

@@ -19,8 +19,8 @@ done
 cpus=$(hwloc-calc --restrict "$(hwloc-bind --get)" --physical-output --intersect pu core:0-1.pu:0)
 mpirun="mpirun.openmpi --mca pml ob1 --mca btl self,vader"
 
-# best_seconds COMMAND...: the program's least time under each. They take turns; other work can only add to a time.
-best_seconds() {
+# best_ms COMMAND...: the program's least median step under each. They take turns; other work can only add to a time.
+best_ms() {
     local round index times=() commands=("$@")
     for ((round = 0; round < 7; round++)); do
         for index in "${!commands[@]}"; do
@@ -33,13 +33,13 @@ best_seconds() {
 
 against_hand() { target "pinning: $1, time / best hand-written binding" "$(calc "$2 / ($3 < $4 ? $3 : $4)")" max 1.02; }
 
-read -r ours plain by_hand threads_too < <(best_seconds "OMP_NUM_THREADS=2 $HPCRUN -n 1" "OMP_NUM_THREADS=2 $mpirun -n 1" \
+read -r ours plain by_hand threads_too < <(best_ms "OMP_NUM_THREADS=2 $HPCRUN -n 1" "OMP_NUM_THREADS=2 $mpirun -n 1" \
     "OMP_NUM_THREADS=2 $mpirun -n 1 --map-by slot:PE=2" \
     "OMP_NUM_THREADS=2 OMP_PLACES=cores OMP_PROC_BIND=close $mpirun -n 1 --map-by slot:PE=2")
-target "pinning: 1 rank x 2 threads, speed / plain mpirun" "$(calc "$plain / $ours")" min 1.9 "$ours s against $plain s"
+target "pinning: 1 rank x 2 threads, speed / plain mpirun" "$(calc "$plain / $ours")" min 1.9 "$ours ms a step against $plain"
 against_hand "1 rank x 2 threads" "$ours" "$by_hand" "$threads_too"
 
-read -r ours by_core unbound < <(best_seconds "$HPCRUN -n 2" "OMP_NUM_THREADS=1 $mpirun -n 2 --bind-to core" \
+read -r ours by_core unbound < <(best_ms "$HPCRUN -n 2" "OMP_NUM_THREADS=1 $mpirun -n 2 --bind-to core" \
     "OMP_NUM_THREADS=1 $mpirun -n 2 --bind-to none")
 against_hand "2 ranks x 1 thread" "$ours" "$by_core" "$unbound"
 finish_bench
