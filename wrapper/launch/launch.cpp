@@ -35,6 +35,7 @@ void for_each_field(AnyLaunch& launch, Visit visit) {
     visit("cpus", launch.cpus_per_task);
     visit("overlaps", launch.overlaps);
     visit("heterogeneous", launch.heterogeneous);
+    visit("preserves-env", launch.preserves_env);
     visit("announces", launch.announces);
     visit("known-mpi", launch.known_mpi);
     visit("maybe-mpi", launch.maybe_mpi);

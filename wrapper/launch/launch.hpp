@@ -28,7 +28,8 @@ struct Launch {
     int cpus_per_task = 0;  // as this launch asked; 0 when it did not
     bool overlaps = false;  // srun --overlap
     bool heterogeneous = false;
-    bool announces = false;  // say the opening line for any program, not only an MPI one
+    bool preserves_env = false;  // srun --preserve-env: its variables describe the job, not the step
+    bool announces = false;      // say the opening line for any program, not only an MPI one
 
     bool known_mpi = false;  // the program's file proves it
     bool maybe_mpi = false;

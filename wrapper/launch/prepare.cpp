@@ -72,6 +72,7 @@ void prepare_srun(const LauncherLine& line, const Settings& settings, bool has_p
     launch.overlaps = line.has({"overlap", "oversubscribe"}) || environment.contains("SLURM_OVERLAP");
     launch.uses_gpus =
         line.value({"gres"}).find("gpu") != std::string::npos || line.has({"gpus", "gpus-per-node", "gpus-per-task"});
+    launch.preserves_env = line.has({"preserve-env"});
     launch.heterogeneous = line.segments.size() > 1 || line.has({"het-group", "pack-group"});
     if (settings.is(Key::placement, "off") || line.value({"nodes"}) == "1" || requested_ranks(line) == 1) return;
     // The step's nodes are known only once srun has made it.

@@ -65,7 +65,8 @@ std::string judge(Launch& launch, StepToJudge step, const Settings& settings, bo
 // srun has not yet put the step's nodes into its environment, but it has put their task counts there.
 Strings srun_step_hosts(const Launch& launch, const Environment& environment) {
     Strings job_hosts = expand_host_list(value_of(environment, "SLURM_JOB_NODELIST"));
-    const std::size_t count = expand_task_counts(value_of(environment, "SLURM_TASKS_PER_NODE")).size();
+    const std::size_t count =
+        launch.preserves_env ? 0 : expand_task_counts(value_of(environment, "SLURM_TASKS_PER_NODE")).size();
     if (launch.heterogeneous || count == job_hosts.size()) return job_hosts;
     if (count == 1 || (!launch.maybe_mpi && !launch.uses_gpus && !was_given_gpus(environment))) return {};
     const std::string step = launch.job.id + "." + value_of(environment, "SLURM_STEP_ID");
