@@ -15,8 +15,6 @@ namespace {
 // Under `sbatch --export=NONE`, Slurm before 23.11 skips the option's callback, but still sets this.
 constexpr const char* forwarded_option = "SLURM_SPANK__SLURM_SPANK_OPTION_fabric_auto_fabric_auto";
 
-constexpr const char* job_option_variable = "HPCRUN_JOB_OPTION";
-
 std::string without_placeholders(std::string_view argument) {
     return argument == "(null)" || to_lower(argument) == "on" ? "" : std::string(argument);
 }

@@ -145,6 +145,12 @@ replace_sysfs_classes() {
     done
 }
 
+# One for each host: a daemon that has seen a credential takes a second node's copy for a replay.
+start_munged() {
+    mount --mkdir -t tmpfs -o mode=755 tmpfs /run/munge
+    munged --force --key-file /run/munge.key --log-file "$LAB/log/munged-$(hostname).log" --seed-file /run/munge/seed
+}
+
 run_node() {
     local node=n$1
     hostname "$node"
@@ -159,6 +165,7 @@ EOF
     private_scratch
     mkdir -p "$LAB/nodes/$node"/{infiniband,dmi} "$LAB/spool/$node"
     replace_sysfs_classes "$LAB/nodes/$node"
+    start_munged
     slurmd -N "$node"
     exec sleep infinity
 }
@@ -179,9 +186,8 @@ link add switch type bridge
 address add $subnet.254/24 dev switch
 link set switch up
 EOF
-    mkdir /run/munge
-    mungekey --create --keyfile /run/munge/key
-    munged --force --key-file /run/munge/key --log-file "$LAB/log/munged.log" --seed-file /run/munge/seed
+    mungekey --create --keyfile /run/munge.key
+    start_munged
     [[ ! -e $LAB/before-slurm ]] || "$LAB/before-slurm"
     slurmctld -c
     # A slurmd that starts before the controller listens retries only much later.

@@ -86,8 +86,10 @@ void leave_launch(Environment& environment) {
 void leave_job(Environment& environment) {
     leave_launch(environment);
     remove_preloads(environment);
-    for (const char* name : {run_variable, owner_variable, timeout_variable, hands_off_variable, batch_pid_variable,
-                             refusal_file_variable, records_link_variable, plugin_options_variable}) {
+    if (value_of(environment, "ASAN_OPTIONS") == asan_option) environment.erase("ASAN_OPTIONS");
+    for (const char* name :
+         {run_variable, owner_variable, timeout_variable, hands_off_variable, batch_pid_variable, refusal_file_variable,
+          records_link_variable, job_option_variable, plugin_options_variable}) {
         environment.erase(name);
     }
 }
