@@ -16,6 +16,5 @@ format:
 	@clang-format -i $(LINT_CXX) $(LINT_HEADERS)
 
 $(BUILD)/tidy/%.ok: % $(LINT_HEADERS) .clang-tidy | $(GENERATED)
-	@mkdir -p $(@D) && echo "TIDY $<"
-	@clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
-	@mv $@.log $@
+	@scripts/tidy-file $< $(TIDY_FLAGS)
+	@mkdir -p $(@D) && touch $@
