@@ -38,7 +38,8 @@ void merge_step(StepRecord& step) {
         for (const auto& [name, totals] : std::exchange(node.calls, {})) add_call_totals(step.calls[name], totals);
         add_timeline(step.timeline, std::exchange(node.timeline, {}), node.started - start);
     }
-    std::ranges::sort(step.ranks, {}, &RankRecord::rank);
+    if (!std::ranges::is_sorted(step.ranks, {}, &RankRecord::rank))
+        std::ranges::sort(step.ranks, {}, &RankRecord::rank);
     step.complete = is_complete(step);
 }
 

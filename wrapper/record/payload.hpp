@@ -35,6 +35,12 @@ struct Payload {
 
     constexpr bool carries_data() const { return shape >= Shape::block; }
 
+    template <typename Value>
+    constexpr Payload with(Value Payload::*member, Value value) const {
+        Payload changed = *this;
+        changed.*member = value;
+        return changed;
+    }
     constexpr Payload counts() const { return with(&Payload::count_array, true); }
     constexpr Payload types() const { return with(&Payload::type_array, true); }
     constexpr Payload rooted(int at) const { return with(&Payload::root, at); }
@@ -46,13 +52,6 @@ struct Payload {
         return with(&Payload::buffer, buffer_at)
             .with(&Payload::count_in_place, count_at)
             .with(&Payload::type_in_place, type_at);
-    }
-
-    template <typename Value>
-    constexpr Payload with(Value Payload::*member, Value value) const {
-        Payload changed = *this;
-        changed.*member = value;
-        return changed;
     }
 };
 
