@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Which ports, GIDs and interfaces `hpcrun plan` chooses.
+# shellcheck disable=SC2016
 
 setup() {
     load plan

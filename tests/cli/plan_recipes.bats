@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The variables that `hpcrun plan` gives each MPI, and how they give way to the user's.
-# shellcheck disable=SC2030,SC2031
+# shellcheck disable=SC2030,SC2031,SC2034
 
 setup() {
     load plan

@@ -62,7 +62,10 @@ fake_port() {
     fake_files "$folder" state="$state" phys_state='5: LinkUp' link_layer="$link" rate="${rate:+$rate Gb/sec (4X EDR)}" \
         sm_lid="$sm_lid" counters/port_{xmit,rcv}_{data,packets}=0
     slot=0
-    for pkey in $pkeys; do echo "$pkey" >"$folder/pkeys/$((slot++))"; done
+    for pkey in $pkeys; do
+        echo "$pkey" >"$folder/pkeys/$slot"
+        slot=$((slot + 1))
+    done
     for ((slot = 0; slot < slots; slot++)); do echo 0000:0000:0000:0000:0000:0000:0000:0000 >"$folder/gids/$slot"; done
     [[ $link == Ethernet ]] || echo fe80:0000:0000:0000:0015:5dff:fd33:0002 >"$folder/gids/0"
 }

@@ -19,7 +19,7 @@ teardown_file() { guest_stop; }
 # the settings that Soft-RoCE itself needs, so that only the fault under test can make it fail.
 launch() {
     GUEST_SECONDS=300 run guest 'line=(env "${@:3}")
-        if [[ $1 == bare ]]; then line+=(UCX_UD_VERBS_ETH_DGID_CHECK=n FI_UNIVERSE_SIZE=16); else line+=("$HPCRUN"); fi
+        if [[ $1 == bare ]]; then line+=(env UCX_UD_VERBS_ETH_DGID_CHECK=n FI_UNIVERSE_SIZE=16); else line+=("$HPCRUN"); fi
         if [[ $2 == mpich ]]; then line+=("${MPICH_MPIRUN[@]}"); else line+=("${OPEN_MPIRUN[@]}"); fi
         counting nb_1 on na "${line[@]}" "$APPS/traffic.$2" exchange' "$@"
     [[ $output =~ status=([0-9]+)\ packets=([0-9]+) ]]
@@ -28,7 +28,7 @@ launch() {
 
 used_rdma() { ((ended == 0 && packets >= 200)) && contains "$output" 'exchanged among 2 ranks'; }
 used_tcp() { ((ended == 0 && packets < 100)) && contains "$output" 'exchanged among 2 ranks'; }
-failed() { ((ended != 0 && packets < 200)) && lacks "$output" 'exchanged'; }
+failed() { ((ended != 0 && ended != 127 && packets < 200)) && lacks "$output" 'exchanged'; }
 
 @test "Debian's Open MPI takes TCP without a word; under hpcrun it takes RDMA, and the record has the counters" {
     guest 'cable 1 10.5.0.1/24 10.5.0.2/24'
