@@ -3,6 +3,7 @@
 # device. They share one network namespace, because this kernel's Soft-RoCE works in no other.
 # shellcheck source=../lib/common.bash
 source "$(dirname "${BASH_SOURCE[0]}")/../lib/common.bash"
+export SLURM_HPCRUN_TIMEOUT=300
 ON=$REPO/tests/rdma/on
 
 # Launchers that put one rank on each node. Run them on na.

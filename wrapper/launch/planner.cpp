@@ -6,6 +6,7 @@
 #include "common/process.hpp"
 #include "launch/library_check.hpp"
 #include "launch/memlock.hpp"
+#include "launch/own_variables.hpp"
 #include "node/library_search.hpp"
 
 namespace hpcrun {
@@ -59,7 +60,8 @@ Plan make_checked_plan(PlanInputs inputs) {
         std::ranges::any_of(inputs.ports.fit, [](const Rail& rail) { return !rail.port->device_file.empty(); });
     const MemlockFault memlock = has_device_files ? find_memlock_fault() : MemlockFault();
     if (asks && has_device_files && !memlock.is_fatal) {
-        const Seconds time_limit(inputs.settings.number(Key::check_timeout) / 2);
+        // Two libraries may be asked, and a rank that waits too long for its plan starts without it.
+        const Seconds time_limit = answer_time_limit(inputs.request.environment) / 3;
         inputs.verify = [&request = inputs.request, time_limit](const Plan& tried) {
             return ask_libraries(tried, request, time_limit);
         };

@@ -13,7 +13,7 @@ namespace hpcrun {
 struct Address {
     std::array<std::uint8_t, 16> bytes{};
 
-    auto operator<=>(const Address&) const = default;
+    auto operator<=>(const Address&) const = default;  // NOLINT(modernize-use-nullptr): no pointer is compared
     bool is_ipv4() const;
     bool is_link_local() const;
     std::string text() const;
@@ -23,7 +23,7 @@ struct Subnet {
     Address base;
     int bits = 0;  // of all 128, so an IPv4 /24 has 120
 
-    auto operator<=>(const Subnet&) const = default;
+    auto operator<=>(const Subnet&) const = default;  // NOLINT(modernize-use-nullptr): no pointer is compared
     bool contains(const Address& address) const;
     bool is_everything() const { return bits == (base.is_ipv4() ? ipv4_bits : 0); }
     std::string text() const;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 
 #include "node/system_files.hpp"
 
@@ -38,7 +37,7 @@ Count read_sum(const SystemFiles& files, const std::string& folder, std::string_
     Count sum;
     for (const std::string& name : split(names, "+")) {
         const Count count = parse_number<std::uint64_t>(files.text(folder + "/" + name));
-        if (count == std::numeric_limits<std::uint32_t>::max() || count == std::numeric_limits<std::uint64_t>::max()) {
+        if (count && (*count == UINT32_MAX || *count == UINT64_MAX)) {
             return std::nullopt;
         }
         if (count) sum = sum.value_or(0) + *count;

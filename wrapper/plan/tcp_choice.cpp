@@ -52,7 +52,7 @@ Strings choose_tcp_interfaces(const Network& network, const Settings& settings) 
         prefer([&](const Interface& interface) { return speed(interface) == fastest || speed(interface) == 0; });
     }
     // Where a library takes one interface, it gets the first: the one that every node is surest to share.
-    std::ranges::stable_partition(fit, &Interface::default_route);
+    std::stable_partition(fit.begin(), fit.end(), std::mem_fn(&Interface::default_route));
     Strings names;
     for (const Interface& interface : fit) names.push_back(interface.name);
     return names;
