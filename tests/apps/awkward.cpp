@@ -55,9 +55,9 @@ void forks() {
 
 // Four threads wait in MPI at once, and then 200 come and go. They poll: MPICH 4.0 hangs if they block on its own rank.
 void threads() {
-    std::vector<std::jthread> waiting;
+    std::vector<std::jthread> waiting(4);
     for (int tag = 0; tag < 4; ++tag) {
-        waiting.emplace_back([tag] {
+        waiting[tag] = std::jthread([tag] {
             int nothing = 0;
             MPI_Request request;
             MPI_Irecv(&nothing, 1, MPI_INT, rank, tag, MPI_COMM_WORLD, &request);

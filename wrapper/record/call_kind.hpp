@@ -25,7 +25,7 @@ struct CallInfo {
     CallKind kind;
     CallMode mode;
     payload::Payload payload;
-    bool large_count = name.ends_with("_c");
+    bool large_count;
 
     // A collective of a whole communicator, not of neighbours.
     constexpr bool global() const {
@@ -37,7 +37,8 @@ struct CallInfo {
 
 inline constexpr auto mpi_calls = [] {
     using namespace payload;
-#define HPCRUN_CALL_INFO(name, arity, kind, mode, moves) {"MPI_" #name, arity, CallKind::kind, CallMode::mode, moves},
+#define HPCRUN_CALL_INFO(name, arity, kind, mode, moves) \
+    {"MPI_" #name, arity, CallKind::kind, CallMode::mode, moves, std::string_view(#name).ends_with("_c")},
     return std::to_array<CallInfo>({HPCRUN_MPI_CALLS(HPCRUN_CALL_INFO)});
 #undef HPCRUN_CALL_INFO
 }();

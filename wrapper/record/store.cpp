@@ -6,7 +6,7 @@
 
 #include <algorithm>
 #include <array>
-#include <ranges>
+#include <functional>
 
 #include "common/error.hpp"
 #include "common/process.hpp"
@@ -148,14 +148,15 @@ void write_node_record(const fs::path& records, const NodeRecord& record) {
 }
 
 fs::path find_job(const fs::path& records, const std::string& job) {
-    const std::vector<StoredJob> jobs = job.find('/') == job.npos ? stored_jobs(records) : std::vector<StoredJob>();
+    std::vector<StoredJob> jobs = job.find('/') == job.npos ? stored_jobs(records) : std::vector<StoredJob>();
+    std::ranges::reverse(jobs);
     const std::string id = safe_name(plain_job_id(job));
-    for (const StoredJob& stored : jobs | std::views::reverse) {
+    for (const StoredJob& stored : jobs) {
         const bool wanted = job.empty() || stored.id == id || stored.path.filename() == job;
         if (wanted && !record_names(Folder(stored.path)).empty()) return stored.path;
     }
     if (job.find('_') != job.npos) {
-        for (const StoredJob& stored : jobs | std::views::reverse) {
+        for (const StoredJob& stored : jobs) {
             if (array_task_of(stored.path) == job) return stored.path;
         }
     }
