@@ -13,7 +13,10 @@ constexpr Seconds measurement_time_limit{30};
 struct Measurement {
     double latency_seconds = 0;
     double outward = 0, inward = 0;  // bytes a second, from and to the end that led
-    std::string failure;             // empty if the figures stand
+    // The medians above suffer from whatever else runs on the nodes, and these hardly do: the fastest round trips,
+    // and the fastest batch of the slower direction.
+    double least_latency = latency_seconds, peak = std::min(outward, inward);
+    std::string failure;  // empty if the figures stand
 
     double bandwidth() const { return std::min(outward, inward); }
     double mean_bandwidth() const { return (outward + inward) / 2; }

@@ -21,13 +21,26 @@ void keep_better(Measurement& kept, const Measurement& other) {
         kept = other;
     } else {
         kept = {std::min(kept.latency_seconds, other.latency_seconds), std::max(kept.outward, other.outward),
-                std::max(kept.inward, other.inward)};
+                std::max(kept.inward, other.inward), std::min(kept.least_latency, other.least_latency),
+                std::max(kept.peak, other.peak)};
     }
 }
 
 bool is_good(const Measurement& link, const Findings& findings) {
-    return link.failure.empty() && link.bandwidth() >= least_bandwidth_share * findings.bandwidth &&
-           link.latency_seconds <= most_latency_factor * findings.latency_seconds;
+    return link.failure.empty() && link.peak >= least_bandwidth_share * findings.typical.bandwidth() &&
+           link.least_latency <= most_latency_factor * findings.typical.latency_seconds;
+}
+
+// Of those that did not fail. A tie goes to the better half.
+Measurement median_link(const std::vector<Measurement>& links) {
+    std::vector<double> negated_latencies, bandwidths;
+    for (const Measurement& link : links) {
+        if (!link.failure.empty()) continue;
+        negated_latencies.push_back(-link.latency_seconds);
+        bandwidths.push_back(link.mean_bandwidth());
+    }
+    if (bandwidths.empty()) return {.failure = "no pair could be measured"};
+    return {-median_of(negated_latencies), median_of(bandwidths), median_of(bandwidths)};
 }
 
 }  // namespace
@@ -59,25 +72,26 @@ Findings find_outliers(int nodes, const Links& links) {
     std::vector<bool> measured(nodes);
     for (const auto& [pair, link] : links) {
         for (const int end : {pair.first, pair.second}) {
-            keep_better(findings.best[end], {link.latency_seconds, link.bandwidth(), link.bandwidth(), link.failure});
+            keep_better(findings.best[end], {link.latency_seconds, link.bandwidth(), link.bandwidth(),
+                                             link.least_latency, link.peak, link.failure});
             measured[end] = true;
         }
     }
-    std::vector<double> swiftness, bandwidths;  // negated latencies, so that a tie goes to the better half
-    for (const Measurement& best : findings.best) {
-        if (!best.failure.empty()) continue;
-        swiftness.push_back(-best.latency_seconds);
-        bandwidths.push_back(best.bandwidth());
+    // Bad nodes can spoil most links, so the healthy ones are first picked out by each node's best.
+    findings.typical = median_link(findings.best);
+    const auto ends_are_good = [&](const Pair& pair) {
+        return is_good(findings.best[pair.first], findings) && is_good(findings.best[pair.second], findings);
+    };
+    std::vector<Measurement> healthy;
+    for (const auto& [pair, link] : links) {
+        if (link.failure.empty() && ends_are_good(pair)) healthy.push_back(link);
     }
-    findings.latency_seconds = -median_of(swiftness);
-    findings.bandwidth = median_of(bandwidths);
+    if (!healthy.empty()) findings.typical = median_link(healthy);
     for (int node = 0; node < nodes; ++node) {
         if (measured[node] && !is_good(findings.best[node], findings)) findings.bad_nodes.push_back(node);
     }
     for (const auto& [pair, link] : links) {
-        const bool ends_are_good =
-            is_good(findings.best[pair.first], findings) && is_good(findings.best[pair.second], findings);
-        if (ends_are_good && !is_good(link, findings)) findings.bad_pairs.push_back(pair);
+        if (ends_are_good(pair) && !is_good(link, findings)) findings.bad_pairs.push_back(pair);
     }
     return findings;
 }

@@ -17,10 +17,10 @@ int rounds_for_all_pairs(int nodes);
 std::vector<Pair> pairs_of_round(int nodes, int round);
 
 struct Findings {
-    double latency_seconds = 0, bandwidth = 0;  // of a healthy node's best link, which the others are held against
-    std::vector<int> bad_nodes;                 // every link of theirs is slow or failed
-    std::vector<Pair> bad_pairs;                // slow or failed, though both ends do well with others
-    std::vector<Measurement> best;              // for each node, its best latency and its best bandwidth
+    Measurement typical;            // the median over the links of healthy nodes, which all are held against
+    std::vector<int> bad_nodes;     // every link of theirs is slow or failed
+    std::vector<Pair> bad_pairs;    // slow or failed, though both ends do well with others
+    std::vector<Measurement> best;  // for each node, its best latency and its best bandwidth
 };
 
 Findings find_outliers(int nodes, const Links& links);

@@ -39,8 +39,8 @@ std::string node_fault(const ProbeResult& result, int node) {
     const Measurement& best = findings.best[node];
     if (!best.failure.empty()) return "no link of it could be measured (" + best.failure + ")";
     return fmt::format("at best {} and {}, where its peers reach {} and {}", latency_text(best.latency_seconds),
-                       bandwidth_text(best.bandwidth()), latency_text(findings.latency_seconds),
-                       bandwidth_text(findings.bandwidth));
+                       bandwidth_text(best.bandwidth()), latency_text(findings.typical.latency_seconds),
+                       bandwidth_text(findings.typical.bandwidth()));
 }
 
 std::string outliers_text(const ProbeResult& result) {

@@ -19,20 +19,6 @@ void require_one_fabric(const std::vector<ProbeNode>& nodes) {
     }
 }
 
-Measurement typical_link(const ProbeResult& result) {
-    const std::vector<int>& bad = result.findings.bad_nodes;
-    const auto is_bad = [&](int node) { return std::binary_search(bad.begin(), bad.end(), node); };
-    std::vector<double> latencies, bandwidths;
-    for (const auto& [pair, link] : result.links) {
-        if (!link.failure.empty() || is_bad(pair.first) || is_bad(pair.second)) continue;
-        latencies.push_back(link.latency_seconds);
-        bandwidths.push_back(link.mean_bandwidth());
-    }
-    if (result.links.empty()) return {.failure = "there is one node"};
-    if (latencies.empty()) return {.failure = "no pair could be measured"};
-    return {median_of(latencies), median_of(bandwidths), median_of(bandwidths)};
-}
-
 }  // namespace
 
 ProbeResult run_probe(Coordinator& coordinator, int rounds) {
@@ -56,7 +42,7 @@ ProbeResult run_probe(Coordinator& coordinator, int rounds) {
         if (!pairs.empty()) measure("a second look at the outliers", pairs);
     }
     result.findings = find_outliers(count, result.links);
-    result.between_nodes = typical_link(result);
+    result.between_nodes = count > 1 ? result.findings.typical : Measurement{.failure = "there is one node"};
     say("inside " + result.nodes[0].host);
     result.within_socket = coordinator.measure_inside(0, "within-socket");
     result.between_sockets = coordinator.measure_inside(0, "between-sockets");

@@ -34,6 +34,10 @@ struct Order {
 };
 static_assert(sizeof(Order) == 8);
 
+struct Figure {
+    double median, best;
+};
+
 bool partner_has_spoken() {
     pollfd control{STDIN_FILENO, POLLIN, 0};
     return poll(&control, 1, 0) > 0;
@@ -51,9 +55,10 @@ class LinkEnd {
     }
 
     Measurement lead() {
-        const Measurement result{best_latency(), bandwidth(Action::receive), bandwidth(Action::send)};
+        const Figure latency = best_latency();
+        const Figure outward = bandwidth(Action::receive), inward = bandwidth(Action::send);
         send_order({Action::stop});
-        return result;
+        return {latency.median, outward.median, inward.median, latency.best, std::min(outward.best, inward.best)};
     }
 
     void follow() {
@@ -133,7 +138,7 @@ class LinkEnd {
         return Seconds(Clock::now() - start).count();
     }
 
-    double latency() {
+    Figure latency() {
         seconds_for({});  // makes the connection
         std::vector<double> trips;
         trips.reserve(most_round_trips);
@@ -143,22 +148,23 @@ class LinkEnd {
             return trips.size() < least_round_trips || Clock::now() - start < allowed;
         };
         while (trips.size() < most_round_trips && needs_more()) trips.push_back(seconds_for({}));
-        return median_of(std::move(trips)) / 2;
+        std::sort(trips.begin(), trips.end());
+        return {median_of(trips) / 2, trips[trips.size() / 20] / 2};
     }
 
     // Ends that share a CPU wait out each other's spinning, and must yield. Yielding from the start would not do:
     // beside another program it gives away whole time slices.
-    double best_latency() {
-        const double spinning = latency();
-        if (spinning < spin_time.count() / 2) return spinning;
+    Figure best_latency() {
+        const Figure spinning = latency();
+        if (spinning.median < spin_time.count() / 2) return spinning;
         yielding_ = true;
-        const double yielding = latency();
-        yielding_ = yielding < spinning;
-        return std::min(spinning, yielding);
+        const Figure yielding = latency();
+        yielding_ = yielding.median < spinning.median;
+        return yielding_ ? yielding : spinning;
     }
 
     // Batches grow until one takes long enough to time. The first of all pays for registering memory.
-    double bandwidth(Action action) {
+    Figure bandwidth(Action action) {
         Order batch{.action = action, .count = 1, .size = first_message_size};
         seconds_for(batch);
         std::vector<double> rates;
@@ -175,7 +181,7 @@ class LinkEnd {
             rates.push_back(static_cast<double>(batch.count) * batch.size / taken.count());
             timed += taken;
         }
-        return median_of(std::move(rates));
+        return {median_of(rates), *std::max_element(rates.begin(), rates.end())};
     }
 
     alignas(page_size) std::array<char, page_size + full_message_size> storage_{};  // an order, then a message
