@@ -1,0 +1,102 @@
+#!/usr/bin/env bats
+# The placement check in real jobs. The nodes' ports are made up, so the "MPI program" only says where it runs.
+bats_require_minimum_version 1.5.0
+load lab
+load ../placement/nodes
+
+setup_file() { lab_up; }
+teardown_file() { lab_down; }
+
+setup() {
+    need_root
+    site_settings
+    cut_off n3
+}
+
+check_steps() { grep -c "launch task StepId=$1\.[0-9]" "$LAB/log/n1.log"; }
+
+refused_for_n3() {
+    ((status == 75))
+    contains "$output" "0x0021 on n3"
+    contains "$output" "--exclude=n3"
+    lacks "$output" "ran on"
+    eventually 20 all_nodes_idle
+}
+
+@test "a split job is refused through sbatch" {
+    batch "srun $RANK" --fabric-auto=mpi=openmpi -N 4
+    refused_for_n3
+}
+
+@test "a split job is refused through srun, also with no environment" {
+    run alice srun --fabric-auto=mpi=openmpi --export=NONE -N 4 "$RANK"
+    refused_for_n3
+}
+
+@test "a split job is refused through hpcrun" {
+    run alice salloc --quiet -N 4 "$HPCRUN" --mpi openmpi srun "$RANK"
+    refused_for_n3
+    run alice salloc --quiet -N 4 "$HPCRUN" --mpi openmpi mpirun.openmpi -n 4 --map-by node "$RANK"
+    refused_for_n3
+}
+
+@test "the facts are gathered once, and each step is judged by its own nodes" {
+    batch "srun -N 2 -w n1,n2 $RANK & srun --overlap -N 2 -w n1,n4 $RANK; wait; srun -N 2 -w n1,n3 $RANK" \
+        --fabric-auto=mpi=openmpi -N 4
+    ((status == 75))
+    contains "$output" "ran on n2"
+    contains "$output" "ran on n4"
+    lacks "$output" "ran on n3"
+    (($(check_steps "$JOB") == 4))
+}
+
+@test "sweeps, one-node jobs and placement=off take no step and are not refused" {
+    for options in "--fabric-auto -N4" "--fabric-auto=mpi=openmpi -N1" "--fabric-auto=mpi=openmpi,placement=off -N4"; do
+        # shellcheck disable=SC2086
+        batch "srun /bin/true" $options
+        ((status == 0 && $(check_steps "$JOB") == 1))
+    done
+}
+
+@test "warn says it once and lets the steps run, even when no record can be written" {
+    batch "srun $RANK; srun $RANK" --fabric-auto=mpi=openmpi,placement=warn -N 4
+    ((status == 0 && $(grep -c "placement is split" <<<"$output") == 1))
+    batch "srun $RANK; srun $RANK" --fabric-auto=mpi=openmpi,placement=warn,record-dir=/proc/none -N 4
+    contains "$output" "placement is split"
+    ((status == 0 && $(check_steps "$JOB") == 3))
+}
+
+@test "a GPU step without MPI, and an observed one, are told and not refused" {
+    batch "SLURM_JOB_GPUS=0 srun /bin/true" --fabric-auto -N 4
+    contains "$output" "placement is split"
+    ((status == 0))
+    batch "srun $RANK" --fabric-auto=mpi=openmpi,observe -N 4
+    contains "$output" "would have refused"
+    ((status == 0))
+}
+
+@test "check ignores the job's step options, leaves standard input alone and finds the hops" {
+    cut_off
+    run -0 alice salloc --quiet -N 4 -n 8 env SLURM_LABELIO=1 SLURM_MEM_PER_CPU=9999 SLURM_STDOUTMODE=/dev/null \
+        bash -c "$HPCRUN check --format json && cat" <<<'"input"'
+    holds "$output" '.[1] == "input" and (.[0].placement | .verdict == "together" and .hops == 3)' --slurp
+}
+
+@test "check reports a low memlock limit, and takes an srun line" {
+    on_node n2 prlimit --pid "$(<"$LAB/run/slurmd-n2.pid")" --memlock=65536
+    run -75 alice "$HPCRUN" check srun -w 'n[2-3]' -n 4 ./solver
+    contains "$output" "n2: memlock is limited to 64 KiB"
+}
+
+@test "a node that never answers is named, and gives unknown" {
+    cut_off
+    site_settings 'check-timeout = 3'
+    submit "until [[ -e go ]]; do sleep 0.05; done; $HPCRUN check --format json >checked; touch checked.done" -N 4
+    eventually 20 test -e "$LAB/home/alice/slurm-$JOB.out"
+    signal_slurmd STOP n4
+    touch "$LAB/home/alice/go"
+    run eventually 30 test -e "$LAB/home/alice/checked.done"
+    signal_slurmd CONT n4
+    holds "$(<"$LAB/home/alice/checked")" '.placement | .verdict == "unknown" and .silent == ["n4"]'
+    eventually 30 all_nodes_idle
+}
