@@ -87,16 +87,3 @@ refused_for_n3() {
     run -75 alice "$HPCRUN" check srun -w 'n[2-3]' -n 4 ./solver
     contains "$output" "n2: memlock is limited to 64 KiB"
 }
-
-@test "a node that never answers is named, and gives unknown" {
-    cut_off
-    site_settings 'check-timeout = 3'
-    submit "until [[ -e go ]]; do sleep 0.05; done; $HPCRUN check --format json >checked; touch checked.done" -N 4
-    eventually 20 test -e "$LAB/home/alice/slurm-$JOB.out"
-    signal_slurmd STOP n4
-    touch "$LAB/home/alice/go"
-    run eventually 30 test -e "$LAB/home/alice/checked.done"
-    signal_slurmd CONT n4
-    holds "$(<"$LAB/home/alice/checked")" '.placement | .verdict == "unknown" and .silent == ["n4"]'
-    eventually 30 all_nodes_idle
-}

@@ -94,6 +94,19 @@ EOF
     done
 }
 
+@test "a node that never answers is named, and gives unknown" {
+    cut_off
+    site_settings 'check-timeout = 3'
+    submit "until [[ -e check-now ]]; do sleep 0.05; done; $HPCRUN check --format json >checked; touch checked.done" -N 4
+    eventually 20 test -e "$LAB/home/alice/slurm-$JOB.out"
+    signal_slurmd STOP n4
+    touch "$LAB/home/alice/check-now"
+    run eventually 30 test -e "$LAB/home/alice/checked.done"
+    signal_slurmd CONT n4
+    holds "$(<"$LAB/home/alice/checked")" '.placement | .verdict == "unknown" and .silent == ["n4"]'
+    eventually 30 all_nodes_idle
+}
+
 @test "probe names the node that is throttled" {
     on_node n3 tc qdisc add dev eth0 root tbf rate 40mbit burst 32kb latency 50ms
     run -0 --separate-stderr alice salloc --quiet -N 4 "$HPCRUN" probe --format json

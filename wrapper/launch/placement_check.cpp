@@ -73,7 +73,7 @@ bool is_news(const std::string& warning, const StepToJudge& step, const Settings
     return FileDescriptor(open(mark.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) || errno != EEXIST;
 }
 
-// Returns only if the job stays, with what is left to say.
+// Returns what is left to say.
 std::string requeue_without(const Strings& odd, std::string message, const StepToJudge& step,
                             const Settings& settings) {
     try {
@@ -87,6 +87,7 @@ std::string requeue_without(const Strings& odd, std::string message, const StepT
                                                      requeue.excluded, requeue.attempt,
                                                      settings.text(Key::max_requeues)));
         requeue_own_job(nodes, requeue);
+        return "";
     } catch (const Error& error) {
         return message + "The job was not requeued: " + error.what() + ".\n";
     }

@@ -31,7 +31,7 @@ struct PlacementDecision {
 };
 
 // Never throws: a check that fails gives `unknown`. With on-refusal=requeue a refused batch job is requeued here:
-// the message is then said here too, as Slurm ends the caller before this returns.
+// the message is then said here too, as Slurm may end the caller before this returns.
 PlacementDecision enforce_placement(const StepToJudge& step, const Settings& settings);
 
 // `step.hosts`, reordered so that neighbours share a switch.

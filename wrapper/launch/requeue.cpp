@@ -74,8 +74,15 @@ void requeue_own_job(const NodeSet& nodes, const Requeue& requeue) {
     step.time_limit = time_for_slurm_to_act;
     const Outcome outcome = run_program(step);
     if (outcome.output.empty()) throw Error(launcher_failure(step, outcome));
-    std::this_thread::sleep_for(time_for_slurm_to_act);
-    throw Error("Slurm did not requeue it");
+    // If the signal ended us, our caller would take that for a fault of ours and let the step run.
+    sigset_t ending;
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &ending, nullptr);
+    const timespec patience{.tv_sec = static_cast<time_t>(time_for_slurm_to_act.count())};
+    const bool ended = TEMP_FAILURE_RETRY(sigtimedwait(&ending, nullptr, &patience)) == SIGTERM;
+    pthread_sigmask(SIG_UNBLOCK, &ending, nullptr);
+    if (!ended) throw Error("Slurm did not requeue it");
 }
 
 void carry_out_requeue(const NodeSet& nodes, const Requeue& requeue) {
@@ -88,11 +95,13 @@ void carry_out_requeue(const NodeSet& nodes, const Requeue& requeue) {
         return run_program(command).succeeded();
     };
     // Not requeuehold: if the update were lost, the job would be held for ever. Slurm delays a requeued job by two
-    // minutes, which leaves time for the update; the start can then be moved up.
+    // minutes, and does so again if the start that we ask for has passed by the time the job's nodes are clean.
     if (!scontrol({"requeue", requeue.job})) throw Error("scontrol could not requeue the job");
-    const Strings update{"update", "JobId=" + requeue.job, "ExcNodeList=" + requeue.excluded, "StartTime=now+2"};
+    const Strings update{"update", "JobId=" + requeue.job, "ExcNodeList=" + requeue.excluded, "StartTime=now+10"};
     // Slurm's SIGTERM can catch the first try before it has begun to ignore that.
-    if (!scontrol(update) && !scontrol(update)) throw Error("scontrol could not exclude the nodes");
+    for (int tries = 1; !scontrol(update); ++tries) {
+        if (tries == 2) throw Error("scontrol could not exclude the nodes");
+    }
 }
 
 }  // namespace hpcrun

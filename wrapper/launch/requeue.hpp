@@ -14,8 +14,8 @@ struct Requeue {
 // Throws Error, saying why, if the job must not or cannot be requeued, or could never start again.
 Requeue plan_requeue(const NodeSet& nodes, const std::string& job, const Strings& odd, const Settings& settings);
 
-// Slurm ends this process as a result. Throws Error if that has not happened after a while.
-[[noreturn]] void requeue_own_job(const NodeSet& nodes, const Requeue& requeue);
+// Returns when Slurm has begun to end the job. Throws Error if that has not happened after a while.
+void requeue_own_job(const NodeSet& nodes, const Requeue& requeue);
 
 // The part that runs in a step of its own.
 void carry_out_requeue(const NodeSet& nodes, const Requeue& requeue);
