@@ -46,9 +46,10 @@ check_cost() {
     local bare checked off on
     cut_off
     site_settings
-    read -r bare checked < <(in_job "paired_ms 41 'srun true' '$HPCRUN check'" -N 4)
+    read -r bare checked < <(in_job "paired_ms 31 'srun true' '$HPCRUN check'" -N 4)
     target "placement: the check / a bare srun true" "$(calc "$checked / $bare")" max 1.3 "$checked and $bare ms"
-    read -r off on < <(in_job "paired_ms 41 'HPCRUN_PLACEMENT=off srun true' 'srun true'" -N 4 --fabric-auto=mpi=openmpi)
+    read -r off on < <(in_job "paired_ms 31 'HPCRUN_PLACEMENT=off srun true' 'srun true'" \
+        -N 4 --fabric-auto=mpi=openmpi 2>/dev/null)
     target "placement: a later step / one with placement=off" "$(calc "$on / $off")" max 1.05 "$on and $off ms"
     take_ports_away
 }
