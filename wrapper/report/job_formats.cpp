@@ -88,10 +88,11 @@ std::string jobs_prometheus(const std::vector<JobRow>& rows) {
     // Prometheus refuses a series that comes twice, so of a requeued job only the last run is given.
     text += metric_header("job_communication_ratio", "A job's time in MPI over all its ranks' time.");
     std::set<std::string> seen;
-    for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
-        const std::string labels = "job_id=" + prometheus_label(row->job.id) + "," + owner_labels(*row);
-        if (!row->share || !seen.insert(labels).second) continue;
-        text += fmt::format("hpcrun_job_communication_ratio{{{}}} {:.6g}\n", labels, *row->share);
+    for (std::size_t left = rows.size(); left > 0; --left) {
+        const JobRow& row = rows[left - 1];
+        const std::string labels = "job_id=" + prometheus_label(row.job.id) + "," + owner_labels(row);
+        if (!row.share || !seen.insert(labels).second) continue;
+        text += fmt::format("hpcrun_job_communication_ratio{{{}}} {:.6g}\n", labels, *row.share);
     }
     return text;
 }

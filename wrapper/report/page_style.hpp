@@ -35,7 +35,8 @@ section, .tile { background: var(--card); border: 1px solid var(--line); border-
 .cards { display: grid; gap: 12px; margin-top: 12px; }
 .pairs { grid-template-columns: repeat(auto-fit, minmax(min(100%, 430px), 1fr)); }
 .tiles { grid-template-columns: repeat(auto-fit, minmax(min(100%, 150px), 1fr)); margin-top: 16px; }
-.tile span { display: block; color: var(--soft); font-size: 13px; }
+.tile { display: grid; align-content: space-between; }
+.tile span { color: var(--soft); font-size: 13px; }
 .tile b { font-size: 23px; font-weight: 600; }
 .statement, .finding, .alarm, .healthy { border-left: 4px solid var(--accent); }
 .finding { border-left-color: var(--warn); } .alarm { border-left-color: var(--alarm); }
@@ -62,6 +63,7 @@ footer p { margin-top: 20px; }
 @page { margin: 14mm; }
 @media print {
   body { background: none; font-size: 12px; } main { padding: 0; } table, h3 { font-size: 12px; } p, th { font-size: 10.5px; }
+  .tiles { grid-template-columns: none; grid-auto-flow: column; } svg ~ dl { font-size: 10.5px; }
   .pairs { grid-template-columns: 1fr 1fr; } .tile b { font-size: 17px; } .tile span { font-size: 11px; }
   .scroll { overflow: visible; } th, td { padding-left: 6px; } svg text { font-size: 14px; }
 }

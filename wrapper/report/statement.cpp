@@ -81,9 +81,12 @@ std::string implies(const Measures& step, const Classification& verdict) {
         "{}an ordinary network would make it {} slower than RDMA (an estimate)",
         step.nodes == 1 ? "with a node for each rank, " : "at this size ",
         verdict.loss_without_fabric < 0.01 ? "under 1%" : "about " + show_percent(verdict.loss_without_fabric));
+    if (verdict.coupling == Coupling::tight && verdict.loss_without_fabric < threshold::fabric_gain) {
+        return "Plan for a low-latency fabric and compact placement as it scales. They matter little yet: " + loss +
+               ".";
+    }
     if (verdict.coupling == Coupling::tight) {
-        return "Across nodes it needs a low-latency fabric and compact placement: " + loss +
-               (verdict.loss_without_fabric < threshold::fabric_gain ? ", and more as each rank's work shrinks." : ".");
+        return "Across nodes it needs a low-latency fabric and compact placement: " + loss + ".";
     }
     if (verdict.needs_fabric.value_or(false)) return "Placement matters little, but a fast network does: " + loss + ".";
     if (verdict.coupling == Coupling::loose) return "It needs no RDMA fabric and no compact placement: " + loss + ".";
