@@ -132,12 +132,6 @@ const std::map<std::string, Pattern> patterns = {
     {"writer", {1000, write_file}},
     {"thirty-messages", loop(40, [] { spin(2e-3); repeat(30, [] { shift(8); }); })},
     {"solver", loop(4000, [] { spin(100e-6); repeat(8, [] { shift(64); }); sum(); sum(); })},
-    {"round-trips", loop(20'000, [] {
-        int ball = 0;
-        if (rank == 0) MPI_Send(&ball, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
-        MPI_Recv(&ball, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        if (rank == 1) MPI_Send(&ball, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
-    })},
     {"stuck", loop(1, [] { std::puts("started"); std::fflush(stdout); work(rank == 0 ? 60 : 0); sum(); })},
     {"abort", loop(1, [] { if (rank == 0) { work(0.3); MPI_Abort(MPI_COMM_WORLD, 3); } sum(); })},
 };

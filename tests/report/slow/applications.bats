@@ -32,7 +32,8 @@ over_tcp() {
 # The estimate from a run over shared memory, over the time that the solver really takes over TCP.
 predicted_over_real() {
     local latency real
-    latency=$(over_tcp round-trips 20000 | awk '{ printf "%.3fus", $1 / 40000 * 1e6 }')
+    # The latency is that of one small exchange, measured by a program that does nothing else.
+    latency=$(over_tcp chatty 40000 | awk '{ printf "%.3fus", $1 / 40000 * 1e6 }')
     real=$(over_tcp solver)
     MPI=openmpi run_pattern solver
     "$HPCRUN" report --latency "$latency" --format json | jq --argjson real "$real" '.what_if |
