@@ -44,3 +44,15 @@ demo: all $(APPS)/halo.openmpi
 	$(BIN)/hpcrun plan -n 2 $(APPS)/halo.openmpi
 	$(DEMO) -n 2 $(APPS)/halo.openmpi
 	$(BIN)/hpcrun report --record-dir $(BUILD)/demo-records
+
+# The suite again under ASan and UBSan, built by EL9's compiler, which also holds the source to GCC 11's warnings.
+# The MPI programs hold none of our code, so they are copied rather than built again.
+# An agent has no standard error, so findings go to files.
+SANITIZED := $(abspath $(BUILD))/sanitized
+.PHONY: test-sanitized
+test-sanitized: test-tools
+	@rm -rf $(SANITIZED)/findings && install -d -m 1777 $(SANITIZED)/findings && cp -a $(APPS) $(GUESTS) $(SANITIZED)
+	@ASAN_OPTIONS=verify_asan_link_order=0:log_path=$(SANITIZED)/findings/asan \
+	    UBSAN_OPTIONS=log_path=$(SANITIZED)/findings/ubsan $(MAKE) test BUILD=$(BUILD)/sanitized \
+	    CXX=$(firstword $(shell command -v g++-11) $(CXX)) CXXFLAGS=-O0 SANITIZE=address,undefined
+	@! grep -r '' $(SANITIZED)/findings

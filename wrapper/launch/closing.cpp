@@ -1,5 +1,6 @@
 #include "launch/closing.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,6 +16,18 @@
 
 namespace hpcrun {
 namespace {
+
+// The comment sums the whole job, so redoing it after each of many launches would cost the square of their number.
+bool is_comment_due(const fs::path& folder) {
+    constexpr std::size_t few_files = 100;
+    const fs::path mark = folder / "_commented";
+    struct stat last {};
+    const bool recent = stat(mark.c_str(), &last) == 0 && unix_time() < static_cast<double>(last.st_mtime + 60);
+    if (recent && list_directory(folder).size() > few_files) return false;
+    const FileDescriptor touched(
+        open(mark.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));
+    return true;
+}
 
 void write_comment(const fs::path& folder, const std::string& job, const Environment& environment) {
     const std::optional<std::string> comment = slurm_job_field(job, "%k", environment);
@@ -56,7 +69,8 @@ std::string close(const fs::path& records, const JobIdentity& job, const std::st
         JobRecord record = access(folder.c_str(), F_OK) == 0 ? read_job(folder, step) : JobRecord();
         if (record.steps.empty()) return why_no_record(records, job);
         if (!step.empty() && settle_other_nodes(record, environment)) record = read_job(folder, step);
-        if (settings.on(Key::job_comment) && !settings.on(Key::observe) && slurm_job_id(environment) == job.id) {
+        if (settings.on(Key::job_comment) && !settings.on(Key::observe) && slurm_job_id(environment) == job.id &&
+            (step.empty() || is_comment_due(folder))) {
             write_comment(folder, job.id, environment);
         }
         return closing_lines(record);
