@@ -58,7 +58,7 @@ void prepare_srun(bool may_restart) {
         value_of(environment, launch_variable).find("starter=srun") != std::string::npos) {
         environment[plugin_options_variable] = *settings;
     }
-    if (!state().timeout.empty()) environment[timeout_variable] = state().timeout;
+    describe_installation(environment);
     if (!starts_new_launch(environment)) return adopt(environment);
     environment[preparer_variable] = std::to_string(getpid());
     Strings command = own_command_line();

@@ -36,6 +36,9 @@ void take_option(const char* argument);
 // The job's settings ("" for the defaults), or nothing if we are to keep out. Throws UsageError for a bad one.
 std::optional<std::string> requested_settings(const Environment& environment);
 
+// Adds what hpcrun has to know of this installation.
+void describe_installation(Environment& environment);
+
 // Makes `environment` that of a new --fabric-auto job, whose closing lines `owner` will say.
 void begin_job(Environment& environment, const std::string& settings, const char* owner);
 

@@ -71,6 +71,14 @@ std::optional<std::string> requested_settings(const Environment& environment) {
     return settings;
 }
 
+void describe_installation(Environment& environment) {
+    environment[timeout_variable] = state().timeout;
+    // We are inside srun, salloc or slurmstepd, which sit in Slurm's bin and sbin.
+    std::error_code unreadable;
+    environment[slurm_bin_variable] =
+        fs::read_symlink("/proc/self/exe", unreadable).parent_path().parent_path() / "bin";
+}
+
 void begin_job(Environment& environment, const std::string& settings, const char* owner) {
     add_preload(environment, gate_library);
     environment[plugin_options_variable] = settings;
@@ -80,7 +88,7 @@ void begin_job(Environment& environment, const std::string& settings, const char
     const std::string notes = std::string(agent_root) + "/hpcrun-job-" + state().job_token;
     environment[refusal_file_variable] = notes + "-refused";
     environment[records_link_variable] = notes + "-records";
-    if (!state().timeout.empty()) environment[timeout_variable] = state().timeout;
+    describe_installation(environment);
 }
 
 }  // namespace hpcrun::spank

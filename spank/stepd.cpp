@@ -71,10 +71,10 @@ Environment harmless_part(const Environment& environment) {
             if (name.starts_with(prefix) && !name.starts_with("HPCRUN_HELD_")) kept[name] = value;
         }
     }
-    for (const char* name : {"PATH", "SLURM_CONF", "SLURM_CONF_SERVER"}) {
+    for (const char* name : {"SLURM_CONF", "SLURM_CONF_SERVER"}) {
         if (const char* own = std::getenv(name)) kept[name] = own;
     }
-    kept[timeout_variable] = state().timeout;
+    describe_installation(kept);
     return kept;
 }
 

@@ -51,7 +51,7 @@ holds_incomplete() { holds "$(report_json)" '.complete == false and (.steps[0].r
 }
 
 @test "--export=NONE jobs get their settings and a record through srun and mpirun" {
-    batch "/usr/bin/srun $APPS/witness.openmpi; mpirun.openmpi $APPS/witness.openmpi" --fabric-auto --export=NONE -N2
+    batch "${SLURM_PREFIX:-/usr}/bin/srun $APPS/witness.openmpi; mpirun.openmpi $APPS/witness.openmpi" --fabric-auto --export=NONE -N2
     [[ $status == 0 && $(grep -c '^rank ./2' <<<"$output") == 4 ]]
     holds "$(report_json "$JOB")" '.complete and [.steps[].calls.MPI_Barrier.count] == [4, 4]'
 }
@@ -180,6 +180,6 @@ holds_incomplete() { holds "$(report_json)" '.complete == false and (.steps[0].r
     # srun takes one interrupt as a request for status, and a second within a second as the order to stop.
     alice bash -c "env --default-signal=INT setsid $HPCRUN srun -N2 $APPS/witness.openmpi --sleep=100 >interrupted 2>&1 &
         until grep -qs 'rank 1/2' interrupted; do sleep 0.1; done
-        kill -INT -\$!; sleep 0.3; kill -INT -\$!; ! wait \$!"
+        while kill -INT -\$! 2>/dev/null; do sleep 0.4; done; ! wait \$!"
     eventually 20 holds_incomplete
 }

@@ -14,6 +14,7 @@ constexpr const char* run_variable = "SLURM_HPCRUN_RUN";             // when thi
 constexpr const char* owner_variable = "SLURM_HPCRUN_OWNER";         // "batch" or "salloc": it will print the summary
 constexpr const char* timeout_variable = "SLURM_HPCRUN_TIMEOUT";     // seconds to wait for an answer from hpcrun
 constexpr const char* judge_variable = "SLURM_HPCRUN_JUDGE";         // seconds that srun's placement check may take
+constexpr const char* slurm_bin_variable = "SLURM_HPCRUN_BIN";       // Slurm's commands, for a job with no PATH
 constexpr const char* hands_off_variable = "SLURM_HPCRUN_INTERNAL";  // the plugin and the gate do nothing
 constexpr const char* late_mpi_variable = "HPCRUN_AGENT_SOCKET";     // where MPI_Init asks for its variables
 constexpr const char* counters_variable = "HPCRUN_COUNTERS";

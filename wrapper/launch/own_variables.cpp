@@ -88,8 +88,8 @@ void leave_job(Environment& environment) {
     remove_preloads(environment);
     if (value_of(environment, "ASAN_OPTIONS") == asan_option) environment.erase("ASAN_OPTIONS");
     for (const char* name :
-         {run_variable, owner_variable, timeout_variable, hands_off_variable, batch_pid_variable, refusal_file_variable,
-          records_link_variable, job_option_variable, plugin_options_variable}) {
+         {run_variable, owner_variable, timeout_variable, slurm_bin_variable, hands_off_variable, batch_pid_variable,
+          refusal_file_variable, records_link_variable, job_option_variable, plugin_options_variable}) {
         environment.erase(name);
     }
 }

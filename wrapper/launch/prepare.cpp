@@ -99,7 +99,7 @@ void prepare_mpirun(const LauncherLine& line, const Settings& settings, const Mp
     // Under `sbatch --export=NONE` the launcher has no PATH, and its own srun would pass nothing to its daemons.
     if (in_slurm && environment.contains("SLURM_EXPORT_ENV")) {
         environment["SLURM_EXPORT_ENV"] = "ALL";
-        environment.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
+        environment.emplace("PATH", path_with_slurm(environment));
     }
     if (launcher == MpiFamily::openmpi && !in_slurm && !names_hosts(line, environment) &&
         !line.has({"nooversubscribe", "map-by"})) {

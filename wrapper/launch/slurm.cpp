@@ -23,10 +23,18 @@ void find_value(std::string_view text, std::string_view key, const fs::path& fol
 
 }  // namespace
 
+std::string path_with_slurm(const Environment& environment) {
+    return join(split(value_of(environment, "PATH") + ":" + value_of(environment, slurm_bin_variable) +
+                          ":/usr/bin:/usr/local/bin",
+                      ":"),
+                ":");
+}
+
 Outcome run_slurm(Strings command, Environment environment) {
+    environment["PATH"] = path_with_slurm(environment);
     leave_job(environment);
     environment[hands_off_variable] = "1";
-    environment["PATH"] += ":/usr/bin:/usr/local/bin";
+
     return run_program(
         {.arguments = std::move(command), .environment = std::move(environment), .time_limit = Seconds(5)});
 }

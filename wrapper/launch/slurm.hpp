@@ -5,6 +5,9 @@
 
 namespace hpcrun {
 
+// The job's PATH, followed by the folders in which Slurm's commands may be.
+std::string path_with_slurm(const Environment& environment);
+
 // Runs one of Slurm's commands, which is found also when the job has no PATH.
 Outcome run_slurm(Strings command, Environment environment);
 
