@@ -9,6 +9,7 @@ namespace hpcrun {
 
 Directive ask_hpcrun(const char* verb, const Strings& command, const Environment& environment, Seconds time_limit) {
     Invocation invocation{{hpcrun_program(), "internal", verb}, with_loader_variables_held(environment), time_limit};
+    invocation.share_stderr = true;  // a job that requeues itself has to say why before Slurm ends it
     invocation.arguments.insert(invocation.arguments.end(), command.begin(), command.end());
     const Outcome outcome = run_program(invocation);
     if (const auto directive = decode_directive(outcome.output)) return *directive;
