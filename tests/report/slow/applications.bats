@@ -29,23 +29,20 @@ over_tcp() {
         "$APPS/patterns.openmpi" "$@" 2>/dev/null
 }
 
-# The estimate from a run over shared memory, over the time that the solver really takes over TCP.
-predicted_over_real() {
-    local latency real
-    # The latency is that of one small exchange, measured by a program that does nothing else.
-    latency=$(over_tcp chatty 40000 | awk '{ printf "%.3fus", $1 / 40000 * 1e6 }')
-    real=$(over_tcp solver)
-    MPI=openmpi run_pattern solver
-    "$HPCRUN" report --latency "$latency" --format json | jq --argjson real "$real" '.what_if |
-        if $real < 1.25 * .measured_seconds then 0 else .estimates[0].seconds / $real end'
-}
+fastest() { sort -g "$1" | head -n 1; }
 
 @test "a latency-bound solver's time over TCP is predicted from shared memory to within 20%" {
-    # Three runs must all meet the same machine, which other work on it can spoil.
-    for _ in 1 2 3 4 5; do
-        ratio=$(predicted_over_real)
-        echo "# predicted over real: $ratio" >&3
-        holds "$ratio" '. > 0.8 and . < 1.2' && return
+    # Other work on the machine only ever adds time, so the fastest of several short runs stands for each.
+    for _ in {1..7}; do
+        over_tcp chatty 5000 >>exchanges
+        over_tcp solver 500 >>real
+        MPI=openmpi run_pattern solver 500
+        jq -r '"\(.what_if.measured_seconds) \(.job)"' <<<"$REPORT" >>shared
     done
-    false
+    latency=$(fastest exchanges | awk '{ printf "%.3fus", $1 / 5000 * 1e6 }')
+    read -r _ job < <(fastest shared)
+    result=$("$HPCRUN" report "$job" --latency "$latency" --format json | jq -c --argjson real "$(fastest real)" \
+        '.what_if | {shared: .measured_seconds, predicted: .estimates[0].seconds, real: $real}')
+    echo "# $result" >&3
+    holds "$result" '.real > 1.25 * .shared and (.predicted / .real | . > 0.8 and . < 1.2)'
 }
