@@ -57,7 +57,7 @@ setup() { setup_reports; }
 }
 
 @test "many small messages are latency-bound" {
-    run_pattern chatty
+    run_pattern chatty 600000
     finds latency-bound
     holds "$REPORT" 'all(.findings[]; .kind != "bandwidth-bound")'
 }

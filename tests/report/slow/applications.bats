@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2030,SC2031
 # The analysis against a real application, and the estimate against a real network.
 load ../reports
 
