@@ -2,7 +2,7 @@
 VERSION := 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
-CXXFLAGS ?= -O2 -g1
+CXXFLAGS ?= -O2 -g1 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-clash-protection
 WERROR ?= -Werror
 CCACHE ?= $(shell command -v ccache)
 # So that another checkout, and the package build, find this one's objects in the cache.

@@ -106,7 +106,7 @@ replace_etc() {
     printf '%s\n' "127.0.0.1 localhost" "$subnet.254 head" >/etc/hosts
     for ((index = 1; index <= nodes; index++)); do echo "$subnet.$index n$index" >>/etc/hosts; done
     for user in "${!uids[@]}"; do
-        echo "$user:x:${uids[$user]}:${uids[$user]}::$LAB/home/$user:/bin/bash" >>/etc/passwd
+        echo "$user:*:${uids[$user]}:${uids[$user]}::$LAB/home/$user:/bin/bash" >>/etc/passwd
         echo "$user:x:${uids[$user]}:" >>/etc/group
     done
 }
