@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The main job on real Slurm: unchanged scripts under --fabric-auto, and the wrapper.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 bats_require_minimum_version 1.5.0
 load lab
 load ../lib/fake_node

@@ -124,6 +124,10 @@ struct Planner::State {
     }
 };
 
+void check_recipes(const MpiLibrary& mpi) {
+    read_cookbook(family_name(mpi.family), "");
+}
+
 Planner::Planner(Settings settings, TopologySource source)
     : state_(std::make_unique<State>(State{std::move(settings), std::move(source)})) {}
 

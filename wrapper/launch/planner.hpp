@@ -9,6 +9,9 @@
 
 namespace hpcrun {
 
+// Throws Error if a recipe that this MPI would need cannot be read.
+void check_recipes(const MpiLibrary& mpi);
+
 class Planner {
   public:
     // Reads lazily, so a caller pays only for what it uses.

@@ -86,11 +86,7 @@ void prepare_mpirun(const LauncherLine& line, const Settings& settings, const Mp
     prepared.needs_placing = !settings.is(Key::placement, "off") && expected_hosts(line, environment).hosts.size() > 1;
     if (settings.on(Key::observe)) return;
     // A broken recipe has to show before the launcher's binding is turned off, or the job would not be untouched.
-    try {
-        Planner(settings).plan({.mpi = mpi, .environment = environment});
-    } catch (const UsageError&) {
-        // This host may be a login node; each rank's node will judge for itself.
-    }
+    check_recipes(mpi);
     const MpiFamily launcher = family_of_launcher(find_program(line.words[0], environment).value_or(line.words[0]));
     if (prepared.launch.user_binding.empty() && !settings.is(Key::pin, "off")) {
         turn_off_mpirun_binding(launcher, environment);
