@@ -57,7 +57,7 @@ holds_incomplete() { holds "$(report_json)" '.complete == false and (.steps[0].r
 }
 
 @test "srun and salloc take the option, and say the closing lines" {
-    run -0 alice srun --fabric-auto -N2 "$APPS/witness.mpich"
+    run -0 alice srun --fabric-auto -N2 "$APPS/witness.openmpi"
     contains "$output" "rank 1/2"
     contains "${lines[-1]}" hpcrun
     holds "$(report_json)" '.complete and .communication_share != null'

@@ -11,18 +11,29 @@ setup() { need_root; }
 module_for() {
     case $1 in
     openmpi | mpich) echo "mpirun=mpirun.$1" ;;
-    openmpi5) echo "PATH=$BUILD/mpis/openmpi5/bin:\$PATH; mpirun=mpirun" ;;
+    # Its PMIx has no munge, and would warn of that under any srun.
+    openmpi5) echo "export PMIX_MCA_psec=^munge; PATH=$BUILD/mpis/openmpi5/bin:\$PATH; mpirun=mpirun" ;;
     intel) echo "export I_MPI_ROOT=$BUILD/mpis/intel FI_PROVIDER_PATH=$BUILD/mpis/intel/lib LD_LIBRARY_PATH=$BUILD/mpis/intel/lib; PATH=\$I_MPI_ROOT/bin:\$PATH; mpirun=mpirun" ;;
     esac
 }
 
+# MPICH 4.0 over TCP hangs in MPI_Finalize now and then, with or without hpcrun, so it gets more tries.
+solve() {
+    local tries=1
+    [[ $1 != mpich ]] || tries=6
+    until LAB_TIMEOUT=$((tries > 1 ? 15 : 120)) batch "$(module_for "$1"); $2 $APPS/halo.$1 64 100" --fabric-auto -N2; do
+        alice scancel "$JOB"
+        ((--tries > 0)) || return 1
+    done
+}
+
 # runs_cleanly MPI NAME LAUNCHER...: one job of two nodes, whose only words are the program's and ours.
 runs_cleanly() {
-    local launcher
+    local launcher expected
+    expected=$(mpirun.openmpi -n 2 "$APPS/halo.openmpi" 64 100 </dev/null)
     for launcher in "${@:3}"; do
-        batch "$(module_for "$1"); $launcher $APPS/halo.$1 64 100" --fabric-auto -N2
-        [[ $status == 0 && $(grep -v '^hpcrun: ' <<<"$output") == "64 x 64 plate, 100 steps on 2 ranks: last change 0.2"????????  ]] ||
-            { echo "$launcher: $output" && return 1; }
+        solve "$1" "$launcher"
+        [[ $status == 0 && $(grep -v '^hpcrun: ' <<<"$output") == "$expected" ]] || { echo "under $launcher" && return 1; }
         contains "$output" "hpcrun: $2"
         holds "$(report_json "$JOB")" '.complete and .communication_share > 0 and ([.steps[0].ranks[].host] | unique | length) == 2 and
             .steps[0].calls.MPI_Sendrecv.count == 400 and .steps[0].calls.MPI_Allreduce.count == 20'
