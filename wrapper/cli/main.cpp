@@ -7,6 +7,7 @@
 
 #include "cli/command.hpp"
 #include "common/error.hpp"
+#include "common/run_main.hpp"
 
 namespace hpcrun {
 namespace {
@@ -129,10 +130,5 @@ int run(Strings words) {
 }  // namespace hpcrun
 
 int main(int /*argc*/, char** argv) {
-    try {
-        return hpcrun::run(hpcrun::to_strings(argv + 1));
-    } catch (const std::exception& error) {
-        hpcrun::say(error.what());
-        return hpcrun::exit_own_failure;
-    }
+    return hpcrun::run_main(argv, hpcrun::run);
 }

@@ -116,6 +116,8 @@ void turn_off_mpirun_binding(MpiFamily launcher, Environment& environment) {
     const bool unsure = launcher == MpiFamily::unknown || launcher == MpiFamily::none || launcher == MpiFamily::vendor;
     if (launcher == MpiFamily::openmpi || unsure) {
         for (const char* name : open_mpi_policies) environment[name] = "none";
+        // Or each rank of version 3 or 4 would load the topology again, to see whether it should bind itself.
+        environment["OMPI_MCA_orte_bound_at_launch"] = "1";
     }
     if (launcher == MpiFamily::intel || unsure) environment["I_MPI_PIN"] = "0";
 }

@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "common/error.hpp"
+#include "common/run_main.hpp"
 #include "launch/agent_client.hpp"
 #include "launch/ask_hpcrun.hpp"
 #include "launch/names.hpp"
@@ -74,10 +75,5 @@ int run(const Strings& words) {
 }  // namespace hpcrun
 
 int main(int /*argc*/, char** argv) {
-    try {
-        return hpcrun::run(hpcrun::to_strings(argv + 1));
-    } catch (const std::exception& error) {
-        hpcrun::say(error.what());
-        return hpcrun::exit_own_failure;
-    }
+    return hpcrun::run_main(argv, hpcrun::run);
 }

@@ -12,6 +12,7 @@
 
 #include "common/error.hpp"
 #include "common/process.hpp"
+#include "common/run_main.hpp"
 #include "node/cloud_documents.hpp"
 
 namespace hpcrun {
@@ -135,10 +136,5 @@ int run(const Strings& words) {
 }  // namespace hpcrun
 
 int main(int /*argc*/, char** argv) {
-    try {
-        return hpcrun::run(hpcrun::to_strings(argv + 1));
-    } catch (const std::exception& error) {
-        hpcrun::say(error.what());
-        return hpcrun::exit_own_failure;
-    }
+    return hpcrun::run_main(argv, hpcrun::run);
 }
