@@ -12,7 +12,8 @@ $(LIBEXEC)/hpcrun-shim: $(call guest_objects,wrapper/launch/shim/main.cpp) $(THI
 	@mkdir -p $(@D) && echo "LD  $@"
 	@$(LINK) $^ $(THIN_LIBS) -o $@
 
-$(BUILD)/guest/wrapper/launch/gate/%.o: override CXXFLAGS += -fno-exceptions -U_GLIBCXX_ASSERTIONS
+# Unoptimised, string_view would call into libstdc++, which the gate does not link.
+$(BUILD)/guest/wrapper/launch/gate/%.o: override CXXFLAGS += -O2 -fno-exceptions -U_GLIBCXX_ASSERTIONS
 $(LIB)/libhpcrun_gate.so: $(call guest_objects,$(wildcard wrapper/launch/gate/*.cpp)) wrapper/launch/gate/exports.map
 	@mkdir -p $(@D) && echo "LD  $@"
 	@$(LINK_SHARED) $(filter %.o,$^) -Wl,-z,initfirst,-z,defs,--version-script=$(filter %.map,$^) \
