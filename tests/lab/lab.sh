@@ -42,7 +42,7 @@ inside() {
     local init name kept=()
     init=$(lab_init) || { echo "the lab in $LAB is not up" >&2 && exit 1; }
     for name in PATH LAB SLURM_CONF SLURM_PREFIX ASAN_OPTIONS UBSAN_OPTIONS; do kept+=(${!name:+"$name=${!name}"}); done
-    nsenter --target "$init" --net --mount --uts --ipc --pid env -i -C "$LAB" "${kept[@]}" "$@"
+    nsenter --target "$init" --net --mount --uts --ipc --pid --root env -i -C "$LAB" "${kept[@]}" "$@"
 }
 
 as_user() {
@@ -51,7 +51,7 @@ as_user() {
         setpriv --reuid "$1" --regid "$1" --init-groups "${@:2}"
 }
 
-on_node() { inside nsenter --target "$(<"$LAB/run/$1")" --net --mount --uts --ipc "${@:2}"; }
+on_node() { inside nsenter --target "$(<"$LAB/run/$1")" --net --mount --uts --ipc --root --wd "${@:2}"; }
 
 write_configuration() {
     # A key in LAB_CONF removes our line for it.

@@ -59,9 +59,10 @@ int probe(const Arguments& arguments) {
     const Settings settings = arguments.settings();
     const int rounds = arguments.has("all-pairs") ? INT_MAX : arguments.count("rounds").value_or(default_probe_rounds);
     const NodeSet nodes = nodes_to_inspect(arguments.rest, arguments.environment);
+    const std::string library = chosen_library(arguments);
     Coordinator coordinator(nodes.is_local());
     Strings words = settings_for_nodes(settings);
-    words.insert(words.begin(), {"probe-node", coordinator.contact(), chosen_library(arguments)});
+    words.insert(words.begin(), {"probe-node", coordinator.contact(), library});
     Invocation launch = on_every_node(nodes, words, true);
     launch.environment[probe_token_variable] = coordinator.token();
     launch.time_limit = no_time_limit;
