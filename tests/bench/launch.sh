@@ -26,13 +26,15 @@ target "empty job: hpcrun / hand-tuned mpirun" "$(calc "$ours / $hand")" max 1.1
 lab_up || exit
 grep -v PlugStackConfig "$LAB/etc/slurm.conf" >"$LAB/etc/no-plugin.conf"
 echo "PlugStackConfig=/dev/null" >>"$LAB/etc/no-plugin.conf"
-in_job() { LAB_TIMEOUT=600 alice env HPCRUN_BUILD="$BUILD" ROUNDS="$rounds" salloc -Q -N1 --exclusive "$REPO/tests/bench/launch.sh" paired "$@"; }
+in_job() { LAB_TIMEOUT=600 alice env HPCRUN_BUILD="$BUILD" ROUNDS="$rounds" salloc -Q -N1 --exclusive ${option:+"$option"} "$REPO/tests/bench/launch.sh" paired "$@"; }
 step="srun --mpi=pmix --overcommit"
 program="$APPS/witness.openmpi --before-init"
 
 read -r bare ours wrapped < <(in_job "$step -n1 $program" "$step --fabric-auto -n1 $program" "$HPCRUN $step -n1 $program")
 one=$(calc "$ours - $bare")
-target "one-rank step: ms added by --fabric-auto" "$one" max 15 "$ours ms, $bare ms; under the wrapper $wrapped ms"
+target "one-rank step, with its closing lines: ms added" "$one" max 15 "$ours ms, $bare ms; under the wrapper $wrapped ms"
+read -r bare ours < <(option=--fabric-auto in_job "$step --fabric-auto=off -n1 $program" "$step -n1 $program" 2>/dev/null)
+target "one-rank step in a --fabric-auto job: ms added" "$(calc "$ours - $bare")" max 15 "$ours ms, $bare ms"
 for ranks in 8 80; do
     read -r bare ours < <(in_job "$step -n$ranks $program" "$step --fabric-auto -n$ranks $program")
     target "$ranks-rank step: ms added for each further rank" "$(calc "($ours - $bare - $one) / ($ranks - 1)")" max 1 "$ours ms, $bare ms"

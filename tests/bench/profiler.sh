@@ -56,7 +56,7 @@ application() {
     overhead=$(report | jq ".steps[0] | ([.calls[].count] | add) * $timed_call * 1e-7 / ([.ranks[].wall_seconds] | add)")
     target "profiler: percent of the run time of $1" "$overhead" max 0.5 "$timed_call ns a call; $on ms with, $off ms without"
 }
-melt=$(find /usr/share/lammps /usr/share/doc/lammps-examples -name in.melt 2>/dev/null | head -n 1)
+melt=$(lammps_melt_input)
 sed 's/^run.*/run 2000/' "$melt" >in.melt
 application LAMMPS "lmp -log none -in in.melt"
 write_silicon_input 30

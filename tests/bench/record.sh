@@ -6,8 +6,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 use_private_home "$work"
 
-"$BUILD/make-records" "$work/small" large 10000 100
-"$BUILD/make-records" "$work/large" large 100000 1000
+"$BUILD/made-up-jobs" "$work/small" large 10000 100
+"$BUILD/made-up-jobs" "$work/large" large 100000 1000
 read -r small large < <(paired_ms 3 "$HPCRUN report --record-dir $work/small" "$HPCRUN report --record-dir $work/large")
 peak_mib() { calc "$(command time -f %M "$HPCRUN" report --record-dir "$1" 2>&1 >/dev/null) / 1024"; }
 small_peak=$(peak_mib "$work/small")

@@ -19,7 +19,7 @@ thermo() { sed -n '/^ *Step /,/^Loop time/{/^Loop/!p}' <<<"$1"; }
 holds_incomplete() { holds "$(report_json)" '.complete == false and (.steps[0].ranks | length) == 2' 2>/dev/null; }
 
 @test "LAMMPS runs across two nodes through srun, mpirun and hpcrun, with a bare run's results" {
-    lammps="lmp -log none -in $(find /usr/share/lammps /usr/share/doc/lammps-examples -name in.melt 2>/dev/null | head -n 1)"
+    lammps="lmp -log none -in $(lammps_melt_input)"
     batch "srun --mpi=pmix $lammps" -N2 -w n1,n2
     bare=$(thermo "$output")
     contains "$bare" TotEng

@@ -15,6 +15,8 @@ use_private_home() {
     export XDG_STATE_HOME=$1/state XDG_CONFIG_HOME=$1/config
 }
 
+lammps_melt_input() { find /usr/share/lammps /usr/share/doc/lammps-examples -name in.melt 2>/dev/null | head -n 1; }
+
 need_shared() { [[ -d $SHARED ]] || skip "needs ../shared"; }
 need_root() { ((EUID == 0)) || skip "needs root"; }
 

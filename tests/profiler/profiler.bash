@@ -20,6 +20,11 @@ record_lines() {
     grep "^$1"$'\t' "${jobs#* }"
 }
 
+# HPCC's sample input, for two ranks and a matrix of order $1.
+write_hpcc_input() {
+    sed -E "s/^[0-9]+( +Ns)/$1\1/; s/^[0-9]+( +Ps)/1\1/" /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt
+}
+
 # Eight silicon atoms for Quantum ESPRESSO. $1 is the cut-off in Ry, which sets the run's length.
 write_silicon_input() {
     cat >silicon.in <<END

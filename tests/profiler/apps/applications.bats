@@ -15,7 +15,7 @@ export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 }
 
 @test "HPCC" {
-    sed -E 's/^[0-9]+( +Ns)/300\1/; s/^[0-9]+( +Ps)/1\1/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt
+    write_hpcc_input 300
     results() { grep -E '^(Success|HPL_(Rnorm|Xnorm|Anorm).|PTRANS_residual|MPIRandomAccess(_LCG)?_Errors)=' hpccoutf.txt && rm hpccoutf.txt; }
     mpirun.openmpi -n 2 --oversubscribe hpcc </dev/null
     bare=$(results)
