@@ -87,6 +87,7 @@ Outcome run_as_user(spank_t handle, Strings command, const Environment& environm
     Invocation invocation{
         .arguments = std::move(command), .environment = harmless_part(environment), .output_limit = 1 << 20};
     invocation.time_limit = answer_time_limit(invocation.environment);
+    invocation.changes_user = true;
     invocation.before_exec = [=] {
         const bool unprivileged = getuid() == user && geteuid() == user;
         return unprivileged || (seteuid(0) == 0 && setgroups(group_count, groups) == 0 &&

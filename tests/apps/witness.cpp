@@ -5,7 +5,9 @@
 //   --sleep=N     sleeps N seconds before MPI_Finalize
 //   --crash       the last rank dies of SIGSEGV
 //   --spawn       spawns one more copy, which reports too
+//   --exec        says whether a failed execve called into the dynamic loader
 //   --stdin       rank 0 copies a line of its standard input
+#include <dlfcn.h>
 #include <mpi.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -70,6 +72,10 @@ int main(int argc, char** argv) {
         std::printf("read %s\n", line.c_str());
     }
 
+    if (asked.contains("--exec") && dlsym(RTLD_DEFAULT, "no such symbol") == nullptr) {
+        execve("/no/such/program", argv, environ);
+        std::printf("execve %s the loader\n", dlerror() != nullptr ? "avoided" : "entered");
+    }
     if (asked.contains("--spawn")) {
         MPI_Comm_spawn(argv[0], MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &family, MPI_ERRCODES_IGNORE);
     }

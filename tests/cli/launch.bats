@@ -104,6 +104,11 @@ left_nothing() { ! compgen -G "/dev/shm/hpcrun-*-$1-*" >/dev/null && ! pgrep -f 
     contains "$output" "hpcrun -n 2 PROGRAM"
 }
 
+@test "a rank's execve stays safe after fork and in a signal handler" {
+    run -0 hpcrun -n 1 "$APPS/witness.mpich" --exec
+    contains "$output" "execve avoided the loader"
+}
+
 @test "MPI_Comm_spawn works, and the child is not taken for a rank" {
     run -0 hpcrun mpirun.openmpi --oversubscribe -np 2 "$APPS/witness.openmpi" --spawn
     contains "$output" "child 0/1"

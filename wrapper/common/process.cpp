@@ -58,7 +58,42 @@ bool reap(pid_t child, Clock::time_point deadline, int& status) {
     return true;
 }
 
+// With vfork, which neither copies srun's memory nor inherits a lock that another thread holds.
+pid_t start_child(const fs::path& program, const Invocation& invocation, const Pipe& output, const Pipe& errors) {
+    const Strings entries = to_entries(invocation.environment);
+    const std::vector<char*> argv = to_pointers(invocation.arguments);
+    const std::vector<char*> envp = to_pointers(entries);
+    const SignalsBlocked no_handlers_in_child;
+    const pid_t child = invocation.changes_user ? fork() : vfork();
+    if (child < 0) throw system_failure("cannot start " + in_quotes(program.native()));
+    if (child == 0) {
+        setpgid(0, 0);
+        // Moved out of the way first: if we have no standard streams, the pipes sit in their places.
+        const int out = fcntl(output.writer.get(), F_DUPFD, 3);
+        const int err = fcntl(errors.writer.get(), F_DUPFD, 3);
+        dup2(invocation.input >= 0 ? invocation.input : open("/dev/null", O_RDONLY), STDIN_FILENO);
+        dup2(out, STDOUT_FILENO);
+        if (!invocation.share_stderr) dup2(err, STDERR_FILENO);
+        reset_child(3);
+        signal(SIGTTOU, SIG_IGN);
+        if (!invocation.before_exec || invocation.before_exec()) execve(program.c_str(), argv.data(), envp.data());
+        _exit(exit_not_found);
+    }
+    setpgid(child, child);
+    return child;
+}
+
 }  // namespace
+
+SignalsBlocked::SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+}
+
+SignalsBlocked::~SignalsBlocked() {
+    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+}
 
 double unix_time() {
     return Seconds(std::chrono::system_clock::now().time_since_epoch()).count();
@@ -146,26 +181,8 @@ Outcome run_program(const Invocation& invocation) {
     Outcome outcome;
     const auto program = find_program(invocation.arguments.at(0), invocation.environment);
     if (!program) return {.status = exit_not_found};
-    const Strings entries = to_entries(invocation.environment);
-    const std::vector<char*> argv = to_pointers(invocation.arguments);
-    const std::vector<char*> envp = to_pointers(entries);
     Pipe output, errors;
-    const pid_t child = fork();
-    if (child < 0) throw system_failure("cannot start " + in_quotes(program->native()));
-    if (child == 0) {
-        setpgid(0, 0);
-        // Moved out of the way first: if we have no standard streams, the pipes sit in their places.
-        const int out = fcntl(output.writer.get(), F_DUPFD, 3);
-        const int err = fcntl(errors.writer.get(), F_DUPFD, 3);
-        dup2(invocation.input >= 0 ? invocation.input : open("/dev/null", O_RDONLY), STDIN_FILENO);
-        dup2(out, STDOUT_FILENO);
-        if (!invocation.share_stderr) dup2(err, STDERR_FILENO);
-        reset_child(3);
-        signal(SIGTTOU, SIG_IGN);
-        if (!invocation.before_exec || invocation.before_exec()) execve(program->c_str(), argv.data(), envp.data());
-        _exit(exit_not_found);
-    }
-    setpgid(child, child);
+    const pid_t child = start_child(*program, invocation, output, errors);
     output.writer.close();
     errors.writer.close();
     const Clock::time_point deadline = after(invocation.time_limit);

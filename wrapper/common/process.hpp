@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <csignal>
 #include <functional>
 #include <optional>
 
@@ -35,6 +36,17 @@ int shell_status(int wait_status);
 // Whether one of the masks in /proc/PID/status, such as "SigCgt", holds `signal`.
 bool signal_mask_has(pid_t process, std::string_view mask, int signal);
 
+// Blocks every signal in this thread for as long as it lives.
+class SignalsBlocked {
+  public:
+    SignalsBlocked();
+    SignalsBlocked(const SignalsBlocked&) = delete;
+    ~SignalsBlocked();
+
+  private:
+    sigset_t before_{};
+};
+
 struct Invocation {
     Strings arguments;
     Environment environment = current_environment();
@@ -43,7 +55,8 @@ struct Invocation {
     std::size_t output_limit = 256 << 20;
     int input = -1;                     // a descriptor for the child's standard input, in place of /dev/null
     bool share_stderr = false;          // let the child write to our standard error instead of capturing it
-    std::function<bool()> before_exec;  // runs in the child; false abandons the run
+    std::function<bool()> before_exec;  // runs in the child, which shares our memory; false abandons the run
+    bool changes_user = false;          // before_exec does that, so the child gets a copy of our memory instead
 };
 
 struct Outcome {

@@ -58,6 +58,13 @@ const char* role_for(const char* program, char* const* environment) {
     return has(environment, applied_variable) && would_mistake_profiler_for_mpi() ? role::unprofiled : nullptr;
 }
 
+int kernel_execve(const char* file, char* const* argv, char* const* environment) noexcept {
+    return static_cast<int>(syscall(SYS_execve, file, argv, environment));
+}
+
+// Found at load: execve is called after fork and in signal handlers, where dlsym could wait for a lock for ever.
+decltype(&kernel_execve) next_execve = kernel_execve;
+
 // Returns only if the shim cannot be run; the program then goes on as it is.
 void exec_shim(const char* role, const char* file, char* const* argv, char* const* environment) {
     Dl_info self{};
@@ -72,7 +79,7 @@ void exec_shim(const char* role, const char* file, char* const* argv, char* cons
     const std::array head{static_cast<const char*>(shim.data()), role, "-", file};
     std::memcpy(words, head.data(), sizeof head);
     std::memcpy(words + head.size(), argv, (count + 1) * sizeof(char*));
-    syscall(SYS_execve, shim.data(), words, environment);
+    kernel_execve(shim.data(), const_cast<char* const*>(words), environment);
 }
 
 // Only `exit 0` changes: the script has run to its end, so nothing that it would have saved is lost.
@@ -86,6 +93,7 @@ void report_refusal(int status, void* script_pid) {
 
 // Linked with -z initfirst: libgomp's constructor would otherwise narrow the mask before the plan is made.
 __attribute__((constructor)) void enter(int /*argc*/, char** argv, char** environment) {
+    next_execve = reinterpret_cast<decltype(next_execve)>(dlsym(RTLD_NEXT, "execve"));
     const auto* started_as = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
     Path program{};
     // Under `ld.so PROGRAM` there is no interpreter, and argv no longer fits the file that the kernel ran.
@@ -111,7 +119,7 @@ GATE_EXPORT int execve(const char* file, char* const argv[], char* const environ
         gate::is_unprepared_mpirun(file, environment) && access(file, X_OK) == 0) {
         gate::exec_shim(role::launcher, file, argv, environment);
     }
-    return reinterpret_cast<decltype(&execve)>(dlsym(RTLD_NEXT, "execve"))(file, argv, environment);
+    return gate::next_execve(file, argv, environment);
 }
 
 // For sanitised programs whose script replaces the ASAN_OPTIONS that we set.

@@ -20,13 +20,10 @@ namespace {
 // Slurm kills what is left of a step once its tasks have ended, the agent included. Where no plugin holds that up,
 // the task is this parent, which ends as the rank did, but only when the record is safe. Returns in the child.
 void outlive_rank(const Environment& environment) {
-    sigset_t all, before;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &before);  // Slurm signals the child too
+    const SignalsBlocked deaf;  // Slurm signals the child too
     const pid_t rank = fork();
     if (rank <= 0) {
         if (rank == 0) prctl(PR_SET_PDEATHSIG, SIGKILL);
-        sigprocmask(SIG_SETMASK, &before, nullptr);
         return;
     }
     close_descriptors(0);
