@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-or-later
 // The plugin inside sbatch, salloc and srun, which run as the user.
+#include <slurm/slurm.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <mutex>
+#include <span>
 
 #include "common/error.hpp"
 #include "config/load.hpp"
@@ -44,6 +46,20 @@ bool starts_new_launch(const Environment& environment) {
     return !environment.contains(launch_variable) || environment.contains(applied_variable);
 }
 
+// From 23.02 Slurm has a variable for this. Asking from inside srun spares hpcrun the start of an squeue.
+void note_job_start([[maybe_unused]] Environment& environment) {
+#if SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(23, 2, 0)
+    const auto id = parse_number<std::uint32_t>(value_of(environment, "SLURM_JOB_ID"));
+    job_info_msg_t* found = nullptr;
+    if (!id || environment.contains(run_variable) || slurm_load_job(&found, *id, SHOW_ALL) != SLURM_SUCCESS) return;
+    // The id of an array or a heterogeneous job also lists its other members.
+    for (const job_info_t& job : std::span(found->job_array, found->record_count)) {
+        if (job.job_id == id) environment[run_variable] = std::to_string(job.start_time);
+    }
+    slurm_free_job_info_msg(found);
+#endif
+}
+
 void prepare_srun(bool may_restart) {
     Environment environment = current_environment();
     if (environment.contains(hands_off_variable)) return;
@@ -61,6 +77,7 @@ void prepare_srun(bool may_restart) {
     describe_installation(environment);
     if (!starts_new_launch(environment)) return adopt(environment);
     environment[preparer_variable] = std::to_string(getpid());
+    note_job_start(environment);
     Strings command = own_command_line();
     auto sruns_own =
         may_restart && !state().inherited_mpi_type ? environment.extract("SLURM_MPI_TYPE") : Environment::node_type();

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <thread>
 
 #include "common/error.hpp"
 #include "common/paths.hpp"
@@ -97,15 +98,24 @@ Outcome run_as_user(spank_t handle, Strings command, const Environment& environm
 }
 
 // Only names are read, in a folder that is root's.
-bool has_agent_folders(spank_t handle) {
-    const std::string prefix = agent_folder_prefix(item<uid_t>(handle, S_JOB_UID));
+bool has_agent_folder(const std::string& prefix) {
     const Strings names = list_directory(agent_root);
     return std::any_of(names.begin(), names.end(), [&](const std::string& name) { return name.starts_with(prefix); });
 }
 
 // Slurm kills a step's collector with its ranks. This also serves jobs that use the wrapper without the option.
 void settle_counters(spank_t handle) {
-    if (has_agent_folders(handle)) run_as_user(handle, {hpcrun_program(), "internal", "settle"}, {});
+    if (!has_agent_folder(agent_folder_prefix(item<uid_t>(handle, S_JOB_UID)))) return;
+    run_as_user(handle, {hpcrun_program(), "internal", "settle"}, {});
+}
+
+// An agent usually ends with its last rank, and sooner than a program could be started to wait for it.
+void wait_for_agent(spank_t handle) {
+    const Environment environment = job_environment(handle);
+    const std::string prefix = agent_folder_prefix(item<uid_t>(handle, S_JOB_UID), environment);
+    const Clock::time_point patience = after(Seconds(0.004));
+    while (has_agent_folder(prefix) && Clock::now() < patience) std::this_thread::sleep_for(Seconds(100e-6));
+    if (has_agent_folder(prefix)) run_as_user(handle, {own_helper(shim_program), role::finish}, environment);
 }
 
 }  // namespace
@@ -137,8 +147,7 @@ void after_task(spank_t handle) {
     static std::uint32_t ended = 0;
     if (!is_our_step(handle) || ++ended < item<std::uint32_t>(handle, S_JOB_LOCAL_TASK_COUNT)) return;
     // srun hears of this task's end only after we return, so whoever reads the record next finds it whole.
-    const Environment environment = job_environment(handle);
-    if (has_agent_folders(handle)) run_as_user(handle, {own_helper(shim_program), role::finish}, environment);
+    wait_for_agent(handle);
     settle_counters(handle);
 }
 

@@ -58,6 +58,13 @@ bool reap(pid_t child, Clock::time_point deadline, int& status) {
     return true;
 }
 
+void reset_signals() {
+    sigset_t none;
+    sigemptyset(&none);
+    for (int number = 1; number < NSIG; ++number) signal(number, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
 // With vfork, which neither copies srun's memory nor inherits a lock that another thread holds.
 pid_t start_child(const fs::path& program, const Invocation& invocation, const Pipe& output, const Pipe& errors) {
     const Strings entries = to_entries(invocation.environment);
@@ -74,7 +81,8 @@ pid_t start_child(const fs::path& program, const Invocation& invocation, const P
         dup2(invocation.input >= 0 ? invocation.input : open("/dev/null", O_RDONLY), STDIN_FILENO);
         dup2(out, STDOUT_FILENO);
         if (!invocation.share_stderr) dup2(err, STDERR_FILENO);
-        reset_child(3);
+        close_descriptors(3);
+        reset_signals();
         signal(SIGTTOU, SIG_IGN);
         if (!invocation.before_exec || invocation.before_exec()) execve(program.c_str(), argv.data(), envp.data());
         _exit(exit_not_found);
@@ -142,14 +150,6 @@ std::string Outcome::ending() const {
     if (timed_out) return "did not answer in time";
     if (status > 128) return "was ended by signal " + std::to_string(status - 128);
     return status == exit_not_found ? "could not be started" : "exited with status " + std::to_string(status);
-}
-
-void reset_child(int first_closed) {
-    sigset_t none;
-    sigemptyset(&none);
-    for (int number = 1; number < NSIG; ++number) signal(number, SIG_DFL);
-    sigprocmask(SIG_SETMASK, &none, nullptr);
-    close_descriptors(first_closed);
 }
 
 void close_descriptors(int first) {

@@ -74,8 +74,7 @@ struct Outcome {
 // At the time limit the group is killed. Throws Error only if no process can be made.
 Outcome run_program(const Invocation& invocation);
 
-// For a child between fork and exec: default signal handling, and no descriptors from `first_closed` up.
-void reset_child(int first_closed);
+// Closes all from `first` up.
 void close_descriptors(int first);
 
 // Replaces this process. If that fails, says why and exits as a shell would.

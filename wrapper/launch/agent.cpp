@@ -69,10 +69,11 @@ class Agent {
         }
         if (saving_.valid()) saving_.wait();
         store(collected(true));
+        // The plugin keeps the step, and so us, alive only for as long as the folder is there.
+        step_->cancel_if_stopped();
         std::error_code ignored;
         fs::remove_all(folder_, ignored);
         settle_abandoned_folders();
-        step_->cancel_if_stopped();
     }
 
   private:

@@ -56,7 +56,9 @@ pid_t start_agent(const fs::path& folder, const FileDescriptor& listener, const 
     const Strings entries = to_entries(with_loader_variables_held(environment));
     const std::vector<char*> argv = to_pointers(arguments);
     const std::vector<char*> envp = to_pointers(entries);
-    const pid_t middle = fork();
+    // Slurm signals every process of a step, and the agent has to outlive the ranks.
+    const SignalsBlocked also_in_agent;
+    const pid_t middle = vfork();
     if (middle < 0) throw system_failure("cannot start hpcrun");
     if (middle == 0) {
         setsid();
@@ -65,12 +67,9 @@ pid_t start_agent(const fs::path& folder, const FileDescriptor& listener, const 
         for (const int stream : {0, 1, 2}) dup2(nothing, stream);
         dup2(kept[0], agent_listener_descriptor);
         dup2(kept[1], agent_lock_descriptor);
-        reset_child(agent_lock_descriptor + 1);
-        // Slurm signals every process of a step, and the agent has to outlive the ranks.
-        sigset_t all;
-        sigfillset(&all);
-        sigprocmask(SIG_SETMASK, &all, nullptr);
-        if (fork() == 0) execve(argv[0], argv.data(), envp.data());
+        close_descriptors(agent_lock_descriptor + 1);
+        signal(SIGCHLD, SIG_DFL);
+        if (vfork() == 0) execve(argv[0], argv.data(), envp.data());
         _exit(0);
     }
     TEMP_FAILURE_RETRY(waitpid(middle, nullptr, 0));
@@ -105,6 +104,10 @@ Directive ask_agent(const fs::path& folder, const AgentRequest& request, pid_t& 
 
 std::string agent_folder_prefix(uid_t user) {
     return "hpcrun-" + std::to_string(user) + "-";
+}
+
+std::string agent_folder_prefix(uid_t user, const Environment& in_launch) {
+    return agent_folder_prefix(user) + value_of(decode_fields(value_of(in_launch, launch_variable)), "id") + "-";
 }
 
 FileDescriptor try_lock_folder(const fs::path& folder) {
@@ -148,8 +151,7 @@ Directive join_launch(const Strings& command, const Environment& environment, pi
 }
 
 void wait_for_agents(const char* verb, const Environment& environment) {
-    const std::string id = value_of(decode_fields(value_of(environment, launch_variable)), "id");
-    const std::string prefix = agent_folder_prefix(geteuid()) + id + "-";
+    const std::string prefix = agent_folder_prefix(geteuid(), environment);
     const Clock::time_point deadline = after(answer_time_limit(environment));
     for (const std::string& name : list_directory(agent_root)) {
         const fs::path folder = fs::path(agent_root) / name;

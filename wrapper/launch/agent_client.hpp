@@ -11,9 +11,10 @@ namespace hpcrun {
 constexpr int agent_listener_descriptor = 3;
 constexpr int agent_lock_descriptor = 4;
 
-// All users' agents' folders are directly under this one. A user's start with agent_folder_prefix.
+// All users' agents' folders are directly under this one. A user's, or one launch's, start with this prefix.
 inline constexpr const char* agent_root = "/dev/shm";
 std::string agent_folder_prefix(uid_t user);
+std::string agent_folder_prefix(uid_t user, const Environment& in_launch);
 
 // Asks the agent, which the first rank to come starts, what this process gets. Never throws: after any failure
 // the directive changes nothing and has a line that says so.

@@ -29,10 +29,11 @@ bool is_comment_due(const fs::path& folder) {
     return true;
 }
 
-void write_comment(const fs::path& folder, const std::string& job, const Environment& environment) {
+void write_comment(const JobRecord& record, const Environment& environment) {
+    const std::string& job = record.job.id;
     const std::optional<std::string> comment = slurm_job_field(job, "%k", environment);
     if (!comment || !(comment->empty() || comment == "(null)" || comment->starts_with("hpcrun:"))) return;
-    const std::string line = accounting_line(read_job(folder));
+    const std::string line = accounting_line(record);
     run_slurm(
         {"scontrol", "update", "JobId=" + job, "Comment=" + (line.starts_with("hpcrun:") ? line : "hpcrun: " + line)},
         environment);
@@ -69,9 +70,9 @@ std::string close(const fs::path& records, const JobIdentity& job, const std::st
         JobRecord record = access(folder.c_str(), F_OK) == 0 ? read_job(folder, step) : JobRecord();
         if (record.steps.empty()) return why_no_record(records, job);
         if (!step.empty() && settle_other_nodes(record, environment)) record = read_job(folder, step);
-        if (settings.on(Key::job_comment) && !settings.on(Key::observe) && slurm_job_id(environment) == job.id &&
-            (step.empty() || is_comment_due(folder))) {
-            write_comment(folder, job.id, environment);
+        if (settings.on(Key::job_comment) && !settings.on(Key::observe) && slurm_job_id(environment) == job.id) {
+            if (step.empty()) write_comment(record, environment);
+            if (!step.empty() && is_comment_due(folder)) write_comment(read_job(folder), environment);
         }
         return closing_lines(record);
     } catch (const std::exception& error) {

@@ -8,6 +8,7 @@
 
 #include "common/error.hpp"
 #include "launch/planner.hpp"
+#include "launch/slurm.hpp"
 #include "node/answer_cache.hpp"
 
 namespace hpcrun {
@@ -73,7 +74,7 @@ NodeFacts read_node_facts(const std::string& host, const fs::path& root, const S
 }
 
 std::string slurm_topology(const NodeSet& nodes, const Settings& settings) {
-    Invocation scontrol = slurm_command(nodes, "scontrol", {"show", "topology"});
+    Invocation scontrol = slurm_command({"scontrol", "show", "topology"}, nodes.environment);
     scontrol.time_limit = Seconds(settings.number(Key::check_timeout));
     Outcome outcome = run_program(scontrol);
     return outcome.succeeded() ? std::move(outcome.output) : "";

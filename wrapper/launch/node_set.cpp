@@ -14,21 +14,11 @@
 #include "launch/job_identity.hpp"
 #include "launch/launcher_hosts.hpp"
 #include "launch/names.hpp"
+#include "launch/slurm.hpp"
 #include "node/mpi_library.hpp"
 
 namespace hpcrun {
 namespace {
-
-constexpr const char* usual_path = "/usr/bin:/bin:/usr/local/bin:/opt/slurm/bin";
-
-// Slurm's clients take some hundred options from variables, so those that only lead to the cluster are listed.
-bool steers_a_step(std::string_view name) {
-    constexpr std::array leads_to_cluster{"SLURM_CONF", "SLURM_JWT", "SLURM_WORKING_CLUSTER", "SLURM_SACK_"};
-    constexpr std::array steering{"SLURM", "_SLURM", "SRUN_", "SCONTROL_", "SINFO_", "HPCRUN_", "PMI", "LD_PRELOAD"};
-    const auto starts = [&](const char* prefix) { return name.starts_with(prefix); };
-    return std::any_of(steering.begin(), steering.end(), starts) &&
-           std::none_of(leads_to_cluster.begin(), leads_to_cluster.end(), starts);
-}
 
 // An MPI's launcher still needs Slurm's variables to find an allocation, but none of the user's layout.
 bool steers_mpirun(std::string_view name) {
@@ -46,20 +36,12 @@ bool steers_mpirun(std::string_view name) {
     return std::any_of(steering.begin(), steering.end(), [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
-Environment own_environment(Environment environment, bool (*unwanted)(std::string_view)) {
-    std::erase_if(environment, [&](const auto& entry) { return unwanted(entry.first); });
-    std::string& path = environment["PATH"];
-    path += (path.empty() ? "" : ":") + std::string(usual_path);
-    environment[hands_off_variable] = "1";
-    return environment;
-}
-
 void append(Strings& words, const Strings& more) {
     words.insert(words.end(), more.begin(), more.end());
 }
 
 Invocation srun_on(const NodeSet& nodes, const std::string& purpose, bool with_devices) {
-    Invocation srun = slurm_command(nodes, "srun", {});
+    Invocation srun = slurm_command({"srun"}, nodes.environment);
     if (nodes.launcher.empty()) {
         const std::string count = std::to_string(nodes.hosts.size());
         append(srun.arguments, {"--jobid=" + nodes.job, "--overlap", "--mem=0", "--nodes=" + count, "--ntasks=" + count,
@@ -91,7 +73,7 @@ Strings without_tasks(const LauncherLine& line) {
 }
 
 Invocation mpirun_on(const NodeSet& nodes) {
-    Invocation mpirun{nodes.launcher, own_environment(nodes.environment, steers_mpirun)};
+    Invocation mpirun{nodes.launcher, hands_off_environment(nodes.environment, steers_mpirun)};
     const std::string hosts = join(nodes.hosts, ",");
     const auto program = find_program(nodes.launcher[0], mpirun.environment);
     if (program && family_of_launcher(*program) == MpiFamily::openmpi) {
@@ -129,15 +111,9 @@ NodeSet nodes_to_inspect(const Strings& launcher_line, const Environment& enviro
     return nodes.hosts.empty() ? NodeSet{.hosts = {short_host_name()}, .environment = environment} : nodes;
 }
 
-Invocation slurm_command(const NodeSet& nodes, const std::string& program, const Strings& arguments) {
-    Invocation command{{nodes.srun.parent_path() / program}, own_environment(nodes.environment, steers_a_step)};
-    append(command.arguments, arguments);
-    return command;
-}
-
 Invocation on_every_node(const NodeSet& nodes, const Strings& arguments, bool with_devices) {
     const bool by_mpirun = !nodes.launcher.empty() && !is_srun(nodes.launcher[0]);
-    Invocation invocation = nodes.is_local() ? Invocation{{}, own_environment(nodes.environment, steers_a_step)}
+    Invocation invocation = nodes.is_local() ? slurm_command({}, nodes.environment)
                             : by_mpirun      ? mpirun_on(nodes)
                                              : srun_on(nodes, split(arguments.at(0), "-").at(0), with_devices);
     invocation.arguments.push_back(hpcrun_program());

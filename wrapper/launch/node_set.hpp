@@ -11,7 +11,6 @@ struct NodeSet {
     Strings launcher;  // an mpirun with the options that reach them, or an srun line; with neither, this node alone
     Strings hosts;     // empty with an srun line
     Environment environment;
-    fs::path srun;  // when known
 
     bool is_local() const { return job.empty() && launcher.empty(); }
     bool uses_slurm() const;
@@ -19,9 +18,6 @@ struct NodeSet {
 
 // For `check` and `probe`: the nodes of the launcher line, or of the allocation, or this one. Throws UsageError.
 NodeSet nodes_to_inspect(const Strings& launcher_line, const Environment& environment);
-
-// A Slurm client such as scontrol, free of the variables that would change what it does or prints.
-Invocation slurm_command(const NodeSet& nodes, const std::string& program, const Strings& arguments);
 
 // `hpcrun ARGUMENTS` on each node, beside whatever runs there and left alone by the plugin and the gate.
 // In Slurm it holds no memory, and no GPU or other device unless `with_devices`.

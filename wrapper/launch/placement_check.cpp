@@ -25,8 +25,7 @@ NodeSet job_nodes(const StepToJudge& step) {
     if (!step.in_slurm) return {.launcher = step.launcher, .hosts = step.hosts, .environment = step.environment};
     return {.job = step.job.id,
             .hosts = step.job_hosts.empty() ? step.hosts : step.job_hosts,
-            .environment = step.environment,
-            .srun = step.srun};
+            .environment = step.environment};
 }
 
 // Nothing if the records cannot be written.

@@ -20,7 +20,6 @@ struct StepToJudge {
     Environment environment;
     bool deferred = false;  // the decision applies only if the program turns out to be MPI
     bool over_tcp = false;  // the user's own settings keep the MPI off RDMA, so the nodes are at worst far
-    fs::path srun;          // the user's, if known; else it and scontrol are looked up on the PATH
 };
 
 struct PlacementDecision {

@@ -73,9 +73,9 @@ Plan make_checked_plan(PlanInputs inputs) {
     } else if (!memlock.text.empty()) {
         plan.notices.push_back(memlock.text);
     } else if (asks && !has_device_files) {
-        plan.stop_at_mpi_init = "MPI cannot open " + describe(plan.fabric) +
-                                ", as the kernel offers no device file for it; load the ib_uverbs module" + tcp_way_out;
-        plan.notices.push_back(plan.stop_at_mpi_init);
+        // MPI_Init will fail, which is no reason to stop a rank that never calls it.
+        plan.notices.push_back("MPI cannot open " + describe(plan.fabric) +
+                               ", as the kernel offers no device file for it; load the ib_uverbs module" + tcp_way_out);
     }
     return plan;
 }

@@ -1,6 +1,7 @@
 #include "launch/prepare.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/error.hpp"
 #include "common/paths.hpp"
@@ -52,6 +53,14 @@ void insert_shim(const LauncherLine& line, PreparedLaunch& prepared) {
     // Or sacct would name the step after the shim.
     if (line.srun && !line.has({"job-name"})) {
         words.insert(words.begin() + 1, "--job-name=" + std::string(base_name(line.segments[0].command[0])));
+    }
+}
+
+// What the environment says of the job around us is not true of the one that --jobid names.
+void describe_other_job(const std::string& id, Environment& environment) {
+    if (std::exchange(environment["SLURM_JOB_ID"], id) == id) return;
+    for (const char* name : {run_variable, "SLURM_JOB_START_TIME", "SLURM_JOB_NAME", "SLURM_ARRAY_TASK_ID"}) {
+        environment.erase(name);
     }
 }
 
@@ -143,7 +152,7 @@ PreparedLaunch prepare_launch(const Strings& command, Environment environment, c
     if (!find_program(own_helper(shim_program), {})) {
         throw Error(own_helper(shim_program).native() + " is missing; install hpcrun again");
     }
-    if (line.srun && line.has({"jobid"})) environment["SLURM_JOB_ID"] = line.value({"jobid"});
+    if (line.srun && line.has({"jobid"})) describe_other_job(line.value({"jobid"}), environment);
     const Environment rank_variables = line.rank_environment(environment);
     const MpiLibrary mpi = identify_line(line, rank_variables, settings);
 

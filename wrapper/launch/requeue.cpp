@@ -10,14 +10,15 @@
 
 #include "common/error.hpp"
 #include "common/host_list.hpp"
+#include "launch/slurm.hpp"
 
 namespace hpcrun {
 namespace {
 
 constexpr Seconds time_for_srun_to_die{0.5}, time_for_slurm_to_act{20};
 
-std::string ask_slurm(const NodeSet& nodes, const std::string& program, const Strings& arguments) {
-    const Invocation command = slurm_command(nodes, program, arguments);
+std::string ask_slurm(const NodeSet& nodes, Strings words) {
+    const Invocation command = slurm_command(std::move(words), nodes.environment);
     const Outcome outcome = run_program(command);
     if (!outcome.succeeded()) throw Error(launcher_failure(command, outcome));
     return outcome.output;
@@ -38,7 +39,7 @@ std::map<std::string, std::string> job_fields(const std::string& shown) {
 
 Requeue plan_requeue(const NodeSet& nodes, const std::string& job, const Strings& odd, const Settings& settings) {
     if (odd.empty()) throw Error("no node stands out from the others");
-    auto fields = job_fields(ask_slurm(nodes, "scontrol", {"show", "job", job}));
+    auto fields = job_fields(ask_slurm(nodes, {"scontrol", "show", "job", job}));
     if (fields["BatchFlag"] == "0") throw Error("it is not a batch job");
     if (fields["Requeue"] != "1") throw Error("it may not be requeued; submit it with --requeue");
     const int restarts = parse_number<int>(fields["Restarts"]).value_or(0);
@@ -53,7 +54,7 @@ Requeue plan_requeue(const NodeSet& nodes, const std::string& job, const Strings
         if (unwanted.contains(host)) throw Error("its --nodelist asks for " + host);
     }
     const Strings offered = expand_host_list(
-        ask_slurm(nodes, "sinfo", {"--noheader", "--partition=" + fields["Partition"], "--format=%N"}));
+        ask_slurm(nodes, {"sinfo", "--noheader", "--partition=" + fields["Partition"], "--format=%N"}));
     const auto left =
         std::count_if(offered.begin(), offered.end(), [&](auto& host) { return !unwanted.contains(host); });
     if (left < std::ssize(nodes.hosts)) {
@@ -89,8 +90,10 @@ void carry_out_requeue(const NodeSet& nodes, const Requeue& requeue) {
     for (const int number : {SIGTERM, SIGHUP, SIGPIPE}) std::signal(number, SIG_IGN);
     write_all(STDOUT_FILENO, "ready\n");
     std::this_thread::sleep_for(time_for_srun_to_die);
-    const auto scontrol = [&](const Strings& arguments) {
-        Invocation command = slurm_command(nodes, "scontrol", arguments);
+    const auto scontrol = [&](Strings words) {
+        words.insert(words.begin(), "scontrol");
+        Invocation command = slurm_command(std::move(words), nodes.environment);
+        command.time_limit = time_for_slurm_to_act;
         command.before_exec = [] { return std::signal(SIGTERM, SIG_IGN) != SIG_ERR; };
         return run_program(command).succeeded();
     };

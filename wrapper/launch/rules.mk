@@ -1,8 +1,7 @@
-# What the plugin and the shim share with hpcrun. They carry their own C++ runtime, which loads faster and cannot
-# clash with a job's.
+# What the plugin and the shim share with hpcrun.
 THIN_OBJECTS := $(call guest_objects,$(wildcard wrapper/common/*.cpp) \
     $(addprefix wrapper/launch/,directive.cpp own_variables.cpp rank_identity.cpp agent_client.cpp ask_hpcrun.cpp))
-THIN_LIBS := -static-libstdc++ -static-libgcc -ldl
+THIN_LIBS := $(OWN_RUNTIME) -ldl
 PRODUCT += $(LIBEXEC)/hpcrun-shim $(LIBEXEC)/hpcrun-prolog $(LIB)/libhpcrun_gate.so
 
 $(LIBEXEC)/hpcrun-prolog: wrapper/launch/prolog.sh

@@ -1,10 +1,10 @@
 #include "launch/slurm.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "common/host_list.hpp"
 #include "launch/names.hpp"
-#include "launch/own_variables.hpp"
 
 namespace hpcrun {
 namespace {
@@ -21,30 +21,43 @@ void find_value(std::string_view text, std::string_view key, const fs::path& fol
     }
 }
 
+// Slurm's clients take some hundred options from variables, so those that only lead to the cluster are listed.
+bool steers_a_client(std::string_view name) {
+    constexpr std::array leads_to_cluster{"SLURM_CONF", "SLURM_JWT", "SLURM_WORKING_CLUSTER", "SLURM_SACK_"};
+    constexpr std::array steering{"SLURM",  "_SLURM",  "SRUN_",   "SCANCEL_", "SCONTROL_",
+                                  "SINFO_", "SQUEUE_", "HPCRUN_", "PMI",      "LD_PRELOAD"};
+    const auto starts = [&](const char* prefix) { return name.starts_with(prefix); };
+    return std::ranges::any_of(steering, starts) && std::ranges::none_of(leads_to_cluster, starts);
+}
+
 }  // namespace
 
 std::string path_with_slurm(const Environment& environment) {
-    return join(split(value_of(environment, "PATH") + ":" + value_of(environment, slurm_bin_variable) +
-                          ":/usr/bin:/usr/local/bin",
-                      ":"),
-                ":");
+    const std::string folders = value_of(environment, "PATH") + ":" + value_of(environment, slurm_bin_variable) +
+                                ":/usr/bin:/bin:/usr/local/bin:/opt/slurm/bin";
+    return join(split(folders, ":"), ":");
 }
 
-Outcome run_slurm(Strings command, Environment environment) {
+Environment hands_off_environment(Environment environment, bool (*unwanted)(std::string_view)) {
     environment["PATH"] = path_with_slurm(environment);
-    leave_job(environment);
+    std::erase_if(environment, [&](const auto& entry) { return unwanted(entry.first); });
     environment[hands_off_variable] = "1";
+    return environment;
+}
 
-    return run_program(
-        {.arguments = std::move(command), .environment = std::move(environment), .time_limit = Seconds(5)});
+Invocation slurm_command(Strings command, const Environment& environment) {
+    return {std::move(command), hands_off_environment(environment, steers_a_client), Seconds(5)};
+}
+
+Outcome run_slurm(Strings command, const Environment& environment) {
+    return run_program(slurm_command(std::move(command), environment));
 }
 
 std::optional<std::string> slurm_job_field(const std::string& job, const char* field, const Environment& environment) {
-    Environment plain = environment;
-    std::erase_if(plain, [](const auto& entry) { return entry.first.starts_with("SQUEUE_"); });
-    plain["SLURM_TIME_FORMAT"] = "%s";
-    const Outcome outcome =
-        run_slurm({"squeue", "--noheader", "--jobs", job, "--format", std::string("%A ") + field}, plain);
+    Invocation squeue =
+        slurm_command({"squeue", "--noheader", "--jobs", job, "--format", std::string("%A ") + field}, environment);
+    squeue.environment["SLURM_TIME_FORMAT"] = "%s";
+    const Outcome outcome = run_program(squeue);
     // The id of an array or a heterogeneous job also lists its other members.
     for (const std::string& line : split(outcome.output, "\n")) {
         if (line == job || line.starts_with(job + " ")) return std::string(trim(line.substr(job.size())));

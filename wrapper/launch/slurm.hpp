@@ -8,8 +8,12 @@ namespace hpcrun {
 // The job's PATH, followed by the folders in which Slurm's commands may be.
 std::string path_with_slurm(const Environment& environment);
 
-// Runs one of Slurm's commands, which is found also when the job has no PATH.
-Outcome run_slurm(Strings command, Environment environment);
+// For a program that we start ourselves: that PATH, no `unwanted` variable, and left alone by the plugin and the gate.
+Environment hands_off_environment(Environment environment, bool (*unwanted)(std::string_view));
+
+// A Slurm client such as scontrol, free of the variables that would change what it does or prints.
+Invocation slurm_command(Strings command, const Environment& environment);
+Outcome run_slurm(Strings command, const Environment& environment);
 
 // One squeue field, such as "%k"; times are in seconds since 1970. Nothing if the job is not known.
 std::optional<std::string> slurm_job_field(const std::string& job, const char* field, const Environment& environment);

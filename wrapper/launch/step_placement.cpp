@@ -40,7 +40,6 @@ StepToJudge describe_step(const Launch& launch, Strings hosts, const Environment
     step.in_batch_job =
         value_of(environment, "ENVIRONMENT") == "BATCH" || value_of(environment, owner_variable) == "batch";
     step.environment = environment;
-    step.srun = find_program("srun", {{"PATH", path_with_slurm(environment)}}).value_or("");
     return step;
 }
 

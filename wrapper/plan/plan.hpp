@@ -60,8 +60,6 @@ struct Plan {
     bool expects_rdma = false;  // the step's MPI traffic between nodes should show on the ports' counters
     // Why a multi-node MPI step must not start here, with the way out; empty if it may.
     std::string stop;
-    // Why MPI_Init will fail, where that is no reason to stop a rank that never calls it. It is among the notices too.
-    std::string stop_at_mpi_init;
     Strings via;                              // what carries MPI between nodes: "ucx", "ofi", "tcp" and so on
     std::string provider;                     // libfabric's
     Strings launcher_flags;                   // for a pasted mpirun line, where no variable does the same

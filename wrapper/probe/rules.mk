@@ -4,4 +4,4 @@ PRODUCT += $(LIBEXEC)/hpcrun-link-ucx $(LIBEXEC)/hpcrun-link-libfabric
 $(LIBEXEC)/hpcrun-link-ucx $(LIBEXEC)/hpcrun-link-libfabric: $(LIBEXEC)/hpcrun-link-%: \
     $(call objects,wrapper/probe/link/main.cpp wrapper/probe/link/%.cpp) $(CORE)
 	@mkdir -p $(@D) && echo "LD  $@"
-	@$(LINK) $(SANITIZER_FLAGS) $^ $(shell pkg-config --libs $* fmt) -pthread -o $@
+	@$(LINK) $(or $(SANITIZER_FLAGS),$(OWN_RUNTIME)) $^ $(shell pkg-config --libs $*) -pthread -o $@
