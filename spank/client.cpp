@@ -78,6 +78,7 @@ void prepare_srun(bool may_restart) {
     if (!starts_new_launch(environment)) return adopt(environment);
     environment[preparer_variable] = std::to_string(getpid());
     note_job_start(environment);
+    if (!environment.contains(owner_variable)) note_if_unasked(environment);
     Strings command = own_command_line();
     auto sruns_own =
         may_restart && !state().inherited_mpi_type ? environment.extract("SLURM_MPI_TYPE") : Environment::node_type();

@@ -39,6 +39,9 @@ std::optional<std::string> requested_settings(const Environment& environment);
 // Adds what hpcrun has to know of this installation.
 void describe_installation(Environment& environment);
 
+// Where only the site's default turned us on, a job without MPI gets no closing lines.
+void note_if_unasked(Environment& environment);
+
 // Makes `environment` that of a new --fabric-auto job, whose closing lines `owner` will say.
 void begin_job(Environment& environment, const std::string& settings, const char* owner);
 

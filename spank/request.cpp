@@ -79,10 +79,15 @@ void describe_installation(Environment& environment) {
         fs::read_symlink("/proc/self/exe", unreadable).parent_path().parent_path() / "bin";
 }
 
+void note_if_unasked(Environment& environment) {
+    if (!given_option(environment)) environment[unasked_variable] = "1";
+}
+
 void begin_job(Environment& environment, const std::string& settings, const char* owner) {
     add_preload(environment, gate_library);
     environment[plugin_options_variable] = settings;
     environment[job_option_variable] = given_option(environment).value_or("");
+    note_if_unasked(environment);
     environment[run_variable] = std::to_string(state().loaded);
     environment[owner_variable] = owner;
     const std::string notes = std::string(agent_root) + "/hpcrun-job-" + state().job_token;

@@ -6,9 +6,12 @@
 //   --crash       the last rank dies of SIGSEGV
 //   --spawn       spawns one more copy, which reports too
 //   --exec        says whether a failed execve called into the dynamic loader
+//   --sockets     inside MPI_Finalize, counts the sockets that have TCP_NODELAY
 //   --stdin       rank 0 copies a line of its standard input
 #include <dlfcn.h>
 #include <mpi.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -56,6 +59,17 @@ std::map<std::string, int> report(const std::string& who, int argc, char** argv)
     return asked;
 }
 
+int count_prompt_sockets(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*state*/) {
+    int count = 0;
+    for (int descriptor = 0; descriptor < 256; ++descriptor) {
+        int on = 0;
+        socklen_t size = sizeof on;
+        if (getsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, &size) == 0 && on != 0) ++count;
+    }
+    std::printf("prompt sockets: %d\n", count);
+    return MPI_SUCCESS;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -75,6 +89,10 @@ int main(int argc, char** argv) {
     if (asked.contains("--exec") && dlsym(RTLD_DEFAULT, "no such symbol") == nullptr) {
         execve("/no/such/program", argv, environ);
         std::printf("execve %s the loader\n", dlerror() != nullptr ? "avoided" : "entered");
+    }
+    if (int key = 0; asked.contains("--sockets")) {
+        MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, count_prompt_sockets, &key, nullptr);
+        MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
     }
     if (asked.contains("--spawn")) {
         MPI_Comm_spawn(argv[0], MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &family, MPI_ERRCODES_IGNORE);

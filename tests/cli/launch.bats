@@ -109,6 +109,13 @@ left_nothing() { ! compgen -G "/dev/shm/hpcrun-*-$1-*" >/dev/null && ! pgrep -f 
     contains "$output" "execve avoided the loader"
 }
 
+@test "MPI_Finalize does not wait for TCP's delayed acknowledgement, except under --observe" {
+    prompt_sockets() { "$@" -n 1 "$APPS/witness.openmpi" --sockets | grep -oP 'prompt sockets: \K\d+'; }
+    bare=$(prompt_sockets mpirun.openmpi)
+    (($(prompt_sockets hpcrun) == bare + 1))
+    (($(prompt_sockets hpcrun --observe) == bare))
+}
+
 @test "MPI_Comm_spawn works, and the child is not taken for a rank" {
     run -0 hpcrun mpirun.openmpi --oversubscribe -np 2 "$APPS/witness.openmpi" --spawn
     contains "$output" "child 0/1"
@@ -127,6 +134,15 @@ left_nothing() { ! compgen -G "/dev/shm/hpcrun-*-$1-*" >/dev/null && ! pgrep -f 
     contains "$(hpcrun mpirun.openmpi -np 1 "$APPS/witness.openmpi")" "cpus=$(seq -s , 0 $(($(nproc) - 1))) "
 }
 
+@test "ranks that the launcher has bound are not taken for more ranks than CPUs" {
+    for line in --pin=off --observe "mpirun.openmpi --bind-to core"; do
+        # shellcheck disable=SC2086
+        run -0 hpcrun $line -n 2 "$APPS/witness.openmpi" OMPI_MCA_mpi_yield_when_idle
+        contains "$output" "OMPI_MCA_mpi_yield_when_idle=unset"
+        lacks "$output" "ranks share"
+    done
+}
+
 @test "--observe changes nothing and still records; --profile=off leaves the share null" {
     run -0 hpcrun --observe -n 2 "$APPS/witness.openmpi" OMPI_MCA_mtl OMPI_MCA_hwloc_base_binding_policy
     contains "$output" "OMPI_MCA_mtl=unset OMPI_MCA_hwloc_base_binding_policy=unset"
@@ -138,6 +154,12 @@ left_nothing() { ! compgen -G "/dev/shm/hpcrun-*-$1-*" >/dev/null && ! pgrep -f 
 @test "the soft memlock limit is raised" {
     ulimit -S -l 64
     contains "$(hpcrun "$APPS/witness.mpich")" memlock=hard
+}
+
+@test "mpirun's -np, and help without dashes, are understood" {
+    run -0 hpcrun -np 2 "$APPS/witness.mpich"
+    contains "$output" "rank 1/2"
+    [[ $(hpcrun help) == "$(hpcrun --help)" && $(hpcrun help plan) == "$(hpcrun plan --help)" ]]
 }
 
 @test "a bad option exits 125, and a program that cannot run 126 or 127" {

@@ -35,6 +35,17 @@ teardown() {
     done
 }
 
+@test "a job without MPI that did not ask hears nothing from us" {
+    run -0 alice srun -p auto echo ran
+    [[ $output == ran ]]
+    for script in "srun echo ran" "echo ran"; do
+        batch "$script" -p auto
+        [[ $output == ran ]]
+    done
+    batch "srun echo ran" -p auto --fabric-auto
+    contains "$output" "hpcrun: record:"
+}
+
 @test "a site's observe changes nothing, and a locked setting cannot be loosened" {
     printf 'observe = true\nprofile = true\nlocked = ["profile"]\n' >"$LAB/site/hpcrun.toml"
     batch "srun --mpi=pmix $APPS/witness.openmpi OMPI_MCA_mtl" --fabric-auto=profile=off

@@ -51,8 +51,10 @@ Directive judge(const Environment& environment) {
 
 Directive close_srun(const Environment& environment) {
     const Launch launch = current_launch(environment);
-    // The job has ended with its srun, so it takes no comment.
-    return {.message = close_launch(launch, load_settings(environment, launch.settings), {})};
+    // The job may have ended with its srun, and then takes neither a comment nor another step.
+    Environment outside = environment;
+    outside.erase("SLURM_JOB_ID");
+    return {.message = close_launch(launch, load_settings(environment, launch.settings), outside)};
 }
 
 Directive answer(const std::string& verb, const Strings& words, const Environment& environment) {

@@ -116,6 +116,7 @@ int run(const Arguments& arguments) {
         const bool closed_by_job =
             value_of(environment, owner_variable) == "batch" &&
             prepared->launch.records == record_directory(load_settings(environment), environment);
+        environment.erase(unasked_variable);
         if (!closed_by_job) say(close_launch(prepared->launch, settings, environment));
     }
     end_like(status);

@@ -67,6 +67,7 @@ void add_option(CLI::App& app, const Option& option, Arguments& arguments) {
 Strings cut_command_line(const CLI::App& app, Strings& words) {
     std::size_t end = 0;
     while (end < words.size() && words[end].starts_with('-') && words[end] != "--") {
+        if (words[end] == "-np") words[end] = "-n";  // mpirun's spelling, which would be read as `-n p`
         const CLI::Option* option = app.get_option_no_throw(words[end++]);
         if (option == nullptr || end == words.size()) continue;
         if (option->get_expected_min() > 0) {
@@ -94,6 +95,10 @@ void reject_extras(const CLI::App& app) {
 }
 
 int run(Strings words) {
+    if (!words.empty() && words[0] == "help") {
+        words.erase(words.begin());
+        words.emplace_back("--help");
+    }
     const Command& command = pick_command(words);
     Arguments arguments{.environment = current_environment()};
     CLI::App app(command.summary, std::string(trim("hpcrun " + command.name)));

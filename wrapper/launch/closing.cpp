@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "common/error.hpp"
 #include "config/load.hpp"
 #include "launch/collector.hpp"
@@ -60,6 +62,14 @@ bool settle_other_nodes(const JobRecord& record, const Environment& environment)
     return run_program(sweep).succeeded();
 }
 
+bool has_news(const JobRecord& record) {
+    return std::ranges::any_of(record.steps, [](const StepRecord& step) {
+        return !step.calls.empty() || std::ranges::any_of(step.nodes, [](const NodeRecord& node) {
+            return !node.mpi.empty() || !node.stop.empty();
+        });
+    });
+}
+
 std::string close(const fs::path& records, const JobIdentity& job, const std::string& step, const Settings& settings,
                   const Environment& environment) {
     try {
@@ -68,6 +78,7 @@ std::string close(const fs::path& records, const JobIdentity& job, const std::st
             prune_records(records, static_cast<int>(settings.number(Key::keep_days)));
         const fs::path folder = job_directory(records, job);
         JobRecord record = access(folder.c_str(), F_OK) == 0 ? read_job(folder, step) : JobRecord();
+        if (environment.contains(unasked_variable) && !has_news(record)) return "";
         if (record.steps.empty()) return why_no_record(records, job);
         if (!step.empty() && settle_other_nodes(record, environment)) record = read_job(folder, step);
         if (settings.on(Key::job_comment) && !settings.on(Key::observe) && slurm_job_id(environment) == job.id) {

@@ -17,8 +17,10 @@ constexpr const char* judge_variable = "SLURM_HPCRUN_JUDGE";         // seconds 
 constexpr const char* slurm_bin_variable = "SLURM_HPCRUN_BIN";       // Slurm's commands, for a job with no PATH
 constexpr const char* hands_off_variable = "SLURM_HPCRUN_INTERNAL";  // the plugin and the gate do nothing
 constexpr const char* late_mpi_variable = "HPCRUN_AGENT_SOCKET";     // where MPI_Init asks for its variables
+constexpr const char* prompt_pmix_variable = "HPCRUN_PROMPT_PMIX";   // MPI_Finalize may set TCP_NODELAY for PMIx
 constexpr const char* counters_variable = "HPCRUN_COUNTERS";
 constexpr const char* job_option_variable = "HPCRUN_JOB_OPTION";  // the job's --fabric-auto argument, as typed
+constexpr const char* unasked_variable = "HPCRUN_UNASKED";        // the site, and not the user, turned us on
 constexpr const char* batch_pid_variable = "HPCRUN_BATCH_PID";
 constexpr const char* refusal_file_variable = "HPCRUN_REFUSAL_FILE";  // exists once a step of this job was refused
 

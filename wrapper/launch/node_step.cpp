@@ -92,7 +92,8 @@ void NodeStep::tell(Directive& directive, const std::string& text, bool once_a_j
     directive.message += text + "\n";
 }
 
-void NodeStep::start(const Environment& environment, const RankIdentity& who, pid_t process) {
+void NodeStep::start(const AgentRequest& request, const RankIdentity& who, pid_t process) {
+    const Environment& environment = request.environment;
     record_.step_ranks = who.count;
     record_.step_nodes = who.under_srun || who.nodes == 1 ? who.nodes : 0;
     // Hydra hands every node the first node's SLURMD_NODENAME.
@@ -116,7 +117,12 @@ void NodeStep::start(const Environment& environment, const RankIdentity& who, pi
         for (const int cpu : core.cpus) sockets_[cpu] = core.socket;
     }
     claim_ = claim_job_cpus(launch_.job);
-    pin_ = request_cpus(launch_, who, environment, affinity_of(process), topology, static_cast<bool>(claim_));
+    // A launcher that still binds has given the first rank only its own part of the step's CPUs.
+    const bool launcher_binds =
+        !launch_.user_binding.empty() || (!who.under_srun && (record_.observed || settings_.is(Key::pin, "off")));
+    CpuSet inherited = affinity_of(process);
+    if (launcher_binds) inherited.merge(affinity_of(request.launcher_pid));
+    pin_ = request_cpus(launch_, who, environment, inherited, topology, static_cast<bool>(claim_));
     pin_.gpu_bind = settings_.on(Key::gpu_bind);
     if (settings_.is(Key::pin, "threads")) pin_.mode = PinMode::threads;
     if (settings_.is(Key::pin, "off") || who.spawned) pin_.mode = PinMode::off;
@@ -180,6 +186,7 @@ Directive NodeStep::direct(const MpiLibrary& mpi, const Environment& rank_enviro
         // Or Slurm would put the submitting host's limit back.
         environment.erase("SLURM_RLIMIT_MEMLOCK");
         directive.raise_memlock = true;
+        environment[prompt_pmix_variable] = "1";
     }
     if (who.count > 1 && who.rank == 0) environment["HPCRUN_MISMATCH_MESSAGE"] = mismatch_message(mpi, who);
     directive.change_variables(rank_environment, environment);
@@ -200,7 +207,7 @@ Directive NodeStep::join(const AgentRequest& request, const RankIdentity& who, p
     CpuSet cpus = affinity_of(process);
     std::string unmeasured = "it ran untouched";
     Directive answer = guarded([&] {
-        if (!planner_) start(request.environment, who, process);
+        if (!planner_) start(request, who, process);
         Strings command = request.arguments;
         auto known = programs_.find(command);
         if (known == programs_.end()) {

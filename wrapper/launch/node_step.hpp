@@ -31,7 +31,7 @@ class NodeStep {
   private:
     template <typename Work>
     Directive guarded(Work work);
-    void start(const Environment& environment, const RankIdentity& who, pid_t process);
+    void start(const AgentRequest& request, const RankIdentity& who, pid_t process);
     const Plan& plan_for(const MpiLibrary& mpi, const Environment& environment, const RankIdentity& who);
     Directive direct(const MpiLibrary& mpi, const Environment& rank_environment, const RankIdentity& who);
     std::optional<Directive> stop_for(const MpiLibrary& mpi, const Plan& plan, const RankIdentity& who);

@@ -74,7 +74,8 @@ void undo_values(Environment& environment) {
 void leave_launch(Environment& environment) {
     undo_values(environment);
     remove_preloads(environment, profiler_library);
-    for (const char* name : {launch_variable, judge_variable, late_mpi_variable, counters_variable}) {
+    for (const char* name :
+         {launch_variable, judge_variable, late_mpi_variable, prompt_pmix_variable, counters_variable}) {
         environment.erase(name);
     }
     environment.erase("HPCRUN_STARTED_RANKS");
@@ -87,9 +88,9 @@ void leave_job(Environment& environment) {
     leave_launch(environment);
     remove_preloads(environment);
     if (value_of(environment, "ASAN_OPTIONS") == asan_option) environment.erase("ASAN_OPTIONS");
-    for (const char* name :
-         {run_variable, owner_variable, timeout_variable, slurm_bin_variable, hands_off_variable, batch_pid_variable,
-          refusal_file_variable, records_link_variable, job_option_variable, plugin_options_variable}) {
+    for (const char* name : {run_variable, owner_variable, timeout_variable, slurm_bin_variable, hands_off_variable,
+                             batch_pid_variable, refusal_file_variable, records_link_variable, job_option_variable,
+                             unasked_variable, plugin_options_variable}) {
         environment.erase(name);
     }
 }

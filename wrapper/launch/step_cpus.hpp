@@ -10,7 +10,7 @@ namespace hpcrun {
 // Claims the job's CPUs on this node for one launch at a time. Held until the descriptor closes; empty if taken.
 FileDescriptor claim_job_cpus(const JobIdentity& job);
 
-// `inherited` is the mask that the launcher gave the first rank, whose variables are `environment`.
+// `inherited` is the mask that the launcher hands down; `environment` is the first rank's.
 PinRequest request_cpus(const Launch& launch, const RankIdentity& who, const Environment& environment,
                         const CpuSet& inherited, const Topology& topology, bool has_claim);
 

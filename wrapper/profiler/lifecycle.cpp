@@ -37,9 +37,10 @@ void* real_mpi_behind(const void* init) {
     return nullptr;
 }
 
-void tell_gate(const char* library) {
-    using Hook = void (*)(const char*);
-    if (const auto hook = reinterpret_cast<Hook>(dlsym(RTLD_DEFAULT, "hpcrun_before_mpi_init"))) hook(library);
+void tell_gate(const char* hook_name, auto... arguments) {
+    const KeepErrno keep;
+    using Hook = void (*)(decltype(arguments)...);
+    if (const auto hook = reinterpret_cast<Hook>(dlsym(RTLD_DEFAULT, hook_name))) hook(arguments...);
     dlerror();
 }
 
@@ -58,7 +59,7 @@ bool before_init(const void* library) {
     const KeepErrno keep;
     bind_wrappers_to(library);
     withdraw_missing_functions(library);
-    tell_gate(path_at(library));
+    tell_gate("hpcrun_before_mpi_init", path_at(library));
     const bool known = recognise_abi(library);
     header = create_counters(known ? Stage::initializing : Stage::unknown_abi);
     if (header && known) begin_calibration();
@@ -120,6 +121,7 @@ int end_mpi(Stage stage, const char* name, const void* caller, auto... arguments
     if (is_measuring() && header->stage == Stage::exited) header->stage = Stage::running;
     stop_clocks(stage);
     stop_measuring();
+    if (stage == Stage::finalized) tell_gate("hpcrun_before_mpi_finalize");
     void* next = next_function(name, caller);
     return next ? call_function(next, arguments...) : no_such_function;
 }
