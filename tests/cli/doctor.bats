@@ -50,6 +50,13 @@ copy_installation() {
     diagnosed records ok "$XDG_STATE_HOME/hpcrun"
 }
 
+@test "settings written into the shipped example are noticed" {
+    copy_installation
+    diagnosed configuration ok ""
+    sed -i 's/^#observe/observe/' prefix/share/hpcrun/hpcrun.toml
+    diagnosed configuration warning "move them to /etc/hpcrun/hpcrun.toml"
+}
+
 @test "a record folder that cannot be made is a failure, with its fix on the next line" {
     touch "$XDG_STATE_HOME"
     diagnosed records failed "cannot make files in $XDG_STATE_HOME"

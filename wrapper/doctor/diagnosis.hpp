@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/files.hpp"
+#include "common/paths.hpp"
 #include "config/settings.hpp"
 
 namespace hpcrun {
@@ -15,6 +16,19 @@ struct Diagnosis {
     std::string fix;  // for a warning or a failure
 };
 using Diagnoses = std::vector<Diagnosis>;
+
+inline fs::path site_settings_file() {
+    return fs::path(site_directory) / "hpcrun.toml";
+}
+
+inline bool same_file(const fs::path& one, const fs::path& other) {
+    std::error_code missing;
+    return fs::equivalent(one, other, missing);
+}
+
+// For files that every user's jobs read: a failure if the caller cannot, and a warning if others cannot, which root
+// would not otherwise notice. Missing files are no fault.
+std::optional<Diagnosis> fault_of_access(const std::string& check, const std::vector<fs::path>& files);
 
 // Our own files, and the libraries that they need.
 Diagnosis check_installation(const Environment& environment);

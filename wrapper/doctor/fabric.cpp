@@ -36,10 +36,40 @@ std::vector<MpiLibrary> mpis_on_path(const Environment& environment) {
     return mpis;
 }
 
-Diagnosis check_ports(const Fabric& fabric) {
-    if (!fabric.rdma_down) return {"fabric", Health::ok, describe(fabric) + ": " + fabric.reason};
-    return {"fabric", Health::failed, "no RDMA port can be used: " + join(fabric.left_out, "; "),
-            "bring the ports up and give them their addresses, or set fabric = \"tcp\""};
+// What a plan holds against `fabric`, `devices` or `subnet` is the same for every MPI, and says where they were set.
+std::optional<Diagnosis> fault_of_port_settings(Settings settings, const Environment& environment) {
+    Strings origins;
+    for (const Key key : {Key::fabric, Key::devices, Key::subnet}) {
+        if (settings.given(key)) origins.push_back("(" + settings.origin(key) + ")");
+    }
+    if (origins.empty() || settings.is(Key::fabric, "tcp")) return std::nullopt;
+    const auto blames_a_setting = [&](const std::string& text) {
+        return std::ranges::any_of(origins, [&](auto& origin) { return text.find(origin) != std::string::npos; });
+    };
+    settings.set(Key::library_check, "off");
+    const Plan plan =
+        Planner(std::move(settings))
+            .plan({.mpi = {.family = MpiFamily::openmpi}, .environment = environment, .nodes = 2, .total_ranks = 2});
+    const auto notice = std::ranges::find_if(plan.notices, blames_a_setting);
+    const bool stops = blames_a_setting(plan.stop);
+    if (!stops && notice == plan.notices.end()) return std::nullopt;
+    const std::string finding =
+        stops ? "an MPI step on several nodes would be stopped: " + plan.stop.substr(0, plan.stop.find(tcp_way_out))
+              : *notice;
+    if (plan.fabric.ports.empty() && plan.fabric.left_out.empty()) {
+        return Diagnosis{"fabric", Health::warning, finding, "correct the setting, unless this node runs no jobs"};
+    }
+    return Diagnosis{"fabric", stops ? Health::failed : Health::warning, finding,
+                     "correct the setting, or mend the port"};
+}
+
+Diagnosis check_ports(const Fabric& fabric, const Settings& settings, const Environment& environment) {
+    if (fabric.rdma_down) {
+        return {"fabric", Health::failed, "no RDMA port can be used: " + join(fabric.left_out, "; "),
+                "bring the ports up and give them their addresses, or set fabric = \"tcp\""};
+    }
+    if (auto fault = fault_of_port_settings(settings, environment)) return *std::move(fault);
+    return {"fabric", Health::ok, describe(fabric) + ": " + fabric.reason};
 }
 
 Diagnosis check_locked_memory(bool has_rdma) {
@@ -76,7 +106,7 @@ Diagnoses check_fabric(const Settings& settings, const Environment& environment)
     try {
         Planner planner(settings);
         const bool has_rdma = !planner.fabric().ports.empty();
-        diagnoses = {check_ports(planner.fabric()), check_locked_memory(has_rdma)};
+        diagnoses = {check_ports(planner.fabric(), settings, environment), check_locked_memory(has_rdma)};
         const bool can_ask = has_rdma && is_sound(diagnoses);
         for (const MpiLibrary& mpi : can_ask ? mpis_on_path(environment) : std::vector<MpiLibrary>()) {
             diagnoses.push_back(check_libraries(planner, mpi, environment));

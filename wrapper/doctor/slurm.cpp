@@ -15,7 +15,6 @@
 namespace hpcrun {
 namespace {
 
-constexpr const char* plugin_name = "spank_fabric_auto.so";
 constexpr Seconds slurm_patience{10};
 
 // Without one, Slurm's commands would go looking for a controller in the DNS.
@@ -62,54 +61,17 @@ std::optional<fs::path> open_to_others(const fs::path& file) {
     return std::nullopt;
 }
 
-bool is_known_argument(std::string_view argument) {
-    if (argument.starts_with("timeout=")) return parse_number<int>(argument.substr(8)).value_or(0) > 0;
-    return argument.starts_with("default=");
-}
-
-Diagnosis check_entries(const std::vector<PlugstackEntry>& entries, const fs::path& plugstack) {
-    const auto diagnosis = [](Health health, const std::string& finding, const std::string& fix = "") {
-        return Diagnosis{"plugstack", health, finding, fix};
-    };
-    if (entries.empty()) {
-        const fs::path plugin = own_library(plugin_name);
-        return diagnosis(Health::warning,
-                         plugstack.native() + " does not load the plugin, so there is no --fabric-auto",
-                         (access(plugin.c_str(), F_OK) == 0 ? "" : "install hpcrun-slurm, and ") +
-                             ("add the line `optional " + plugin.native() + "` to it on every node"));
-    }
-    const PlugstackEntry& entry = entries[0];
-    if (entries.size() > 1) {
-        return diagnosis(Health::failed, "the plugin is loaded at " + entry.place + " and at " + entries[1].place,
-                         "remove one of the lines");
-    }
-    if ((entry.plugin.native() + join(entry.arguments, " ")).find('\r') != std::string::npos) {
-        return diagnosis(Health::failed,
-                         entry.place + " ends in a carriage return, which Slurm takes as part of the last word",
-                         "save the file with Unix line ends");
-    }
-    if (entry.mode != "optional" && entry.mode != "required") {
-        return diagnosis(Health::failed, entry.place + " starts with " + in_quotes(entry.mode), "write `optional`");
-    }
-    if (const auto odd = std::ranges::find_if_not(entry.arguments, is_known_argument); odd != entry.arguments.end()) {
-        return diagnosis(Health::failed, entry.place + " has the argument " + in_quotes(*odd),
-                         "the plugin takes default=all, default=PARTITION,PARTITION and timeout=SECONDS");
-    }
-    if (entry.mode == "required") {
-        return diagnosis(Health::warning,
-                         entry.place + " says `required`: after a Slurm upgrade every sbatch would fail",
-                         "write `optional`");
-    }
-    return diagnosis(Health::ok, std::string(trim(entry.place + " loads the plugin " + join(entry.arguments, " "))));
-}
-
 Diagnosis check_plugin(const fs::path& file, const std::string& release, const Environment& environment) {
     const auto failure = [&](const std::string& finding, const std::string& fix) {
         return Diagnosis{"plugin", Health::failed, file.native() + " " + finding, fix};
     };
     const auto plugin = ElfFile::open(file);
-    if (!plugin)
-        return failure("is missing, damaged or closed to you", "install hpcrun-slurm, or correct the plugstack line");
+    if (!plugin) {
+        const bool ours_is_whole = ElfFile::open(own_library(plugin_name)).has_value();
+        return failure(
+            "is missing, damaged or closed to you",
+            ours_is_whole ? "name " + own_library(plugin_name).native() + " in the plugstack line" : how_to_get_plugin);
+    }
     const std::string built_for = release_built_for(*plugin);
     if (!release.empty() && built_for != release) {
         return failure("was built for Slurm " + built_for + ", but this node runs " + release,
@@ -118,6 +80,10 @@ Diagnosis check_plugin(const fs::path& file, const std::string& release, const E
     const fs::path its_hpcrun = real_path(file).parent_path().parent_path().parent_path() / "bin/hpcrun";
     if (!find_program(its_hpcrun, environment)) {
         return failure("cannot run " + its_hpcrun.native(), "name the plugin where it was installed, not a copy of it");
+    }
+    if (!same_file(its_hpcrun, hpcrun_program())) {
+        return {"plugin", Health::warning, "--fabric-auto runs another installation's hpcrun, " + its_hpcrun.native(),
+                "name " + own_library(plugin_name).native() + " in the plugstack line, or run that one's doctor"};
     }
     if (const auto path = open_to_others(file)) {
         return {"plugin", Health::warning, "root loads the plugin, but others can change " + path->native(),
@@ -134,6 +100,17 @@ std::optional<Diagnosis> failure_to_load(const Environment& environment) {
     finding.insert(finding.begin(), "sbatch does not offer --fabric-auto");
     return Diagnosis{"plugin", Health::failed, join(finding, "; "),
                      "correct the plugstack files; every user must be able to read them and the plugin"};
+}
+
+// Hidden ones too. None if the controller does not say.
+Strings list_partitions(const fs::path& scontrol, const Environment& environment) {
+    constexpr std::string_view key = "PartitionName=";
+    const Outcome listing = run_program({{scontrol, "--all", "show", "partition"}, environment, slurm_patience});
+    Strings names;
+    for (const std::string& line : split(listing.output, "\n")) {
+        if (line.starts_with(key)) names.push_back(line.substr(key.size()));
+    }
+    return names;
 }
 
 fs::path locate_plugin(const fs::path& named, const std::string& plugin_folders) {
@@ -164,15 +141,13 @@ Diagnoses check_slurm(const Environment& environment) {
     }
 
     const std::string named = reported_value(settings, "PlugStackConfig");
-    const fs::path plugstack = conf->parent_path() / (named.empty() ? "plugstack.conf" : named);
-    std::vector<PlugstackEntry> entries = read_plugstack(plugstack);
-    std::erase_if(entries,
-                  [](const PlugstackEntry& entry) { return trim(entry.plugin.filename().native()) != plugin_name; });
-    diagnoses.push_back(check_entries(entries, plugstack));
+    const Plugstack plugstack = read_plugstack(conf->parent_path() / (named.empty() ? "plugstack.conf" : named));
+    diagnoses.push_back(
+        check_plugstack(plugstack, running.succeeded() ? list_partitions(*scontrol, environment) : Strings()));
 
     // With no entry yet, the plugin is checked all the same: that is the time to learn of a mismatch.
-    if (!entries.empty()) {
-        const fs::path plugin = trim(entries[0].plugin.native());
+    if (const std::vector<PlugstackLine> ours = plugstack.our_lines(); !ours.empty()) {
+        const fs::path plugin = trim(ours[0].path.native());
         diagnoses.push_back(
             check_plugin(locate_plugin(plugin, reported_value(settings, "PluginDir")), release, environment));
         if (diagnoses.back().health != Health::failed) {
