@@ -78,8 +78,7 @@ export WERROR=
 
 %install
 %make_install PREFIX=%{_prefix} %{?slurm_prefix:SLURM_PREFIX=%{slurm_prefix}}
-install -d %{buildroot}%{_sysconfdir}/%{name}/recipes
-mv %{buildroot}%{_datadir}/%{name}/{hpcrun.toml,plugstack.conf} %{buildroot}%{_sysconfdir}/%{name}/
+rm %{buildroot}%{_datadir}/%{name}/{hpcrun.toml,plugstack.conf}
 %if %{without slurm}
 rm -f %{buildroot}{%{private_libdir}/spank_fabric_auto.so,%{_sysconfdir}/%{name}/plugstack.conf}
 rm %{buildroot}%{_mandir}/man8/spank_fabric_auto.8
