@@ -26,19 +26,36 @@ target "empty job: hpcrun / hand-tuned mpirun" "$(calc "$ours / $hand")" max 1.1
 lab_up || exit
 grep -v PlugStackConfig "$LAB/etc/slurm.conf" >"$LAB/etc/no-plugin.conf"
 echo "PlugStackConfig=/dev/null" >>"$LAB/etc/no-plugin.conf"
-in_job() { LAB_TIMEOUT=600 alice env HPCRUN_BUILD="$BUILD" ROUNDS="$rounds" salloc -Q -N1 --exclusive ${option:+"$option"} "$REPO/tests/bench/launch.sh" paired "$@"; }
+in_job() { LAB_TIMEOUT=600 alice env HPCRUN_BUILD="$BUILD" ROUNDS="$rounds" salloc -Q -N"${nodes:-1}" --exclusive ${option:+"$option"} "$REPO/tests/bench/launch.sh" paired "$@"; }
 step="srun --mpi=pmix --overcommit"
 program="$APPS/witness.openmpi --before-init"
 
 read -r bare ours wrapped < <(in_job "$step -n1 $program" "$step --fabric-auto -n1 $program" "$HPCRUN $step -n1 $program")
 one=$(calc "$ours - $bare")
 target "one-rank step, with its closing lines: ms added" "$one" max 15 "$ours ms, $bare ms; under the wrapper $wrapped ms"
+read -r bare ours < <(in_job "srun -n1 true" "srun --fabric-auto -n1 true")
+target "the same without MPI: ms added" "$(calc "$ours - $bare")" max 15 "$ours ms, $bare ms"
 read -r bare ours < <(option=--fabric-auto in_job "$step --fabric-auto=off -n1 $program" "$step -n1 $program" 2>/dev/null)
 target "one-rank step in a --fabric-auto job: ms added" "$(calc "$ours - $bare")" max 15 "$ours ms, $bare ms"
+read -r bare ours chosen < <(in_job "$step -n2 $empty" "$step --fabric-auto -n2 $empty" "srun --fabric-auto -n2 $empty")
+target "empty two-rank MPI step: ms added" "$(calc "$ours - $bare")" max 15 "$ours ms, $bare ms"
+target "the same when hpcrun has to choose --mpi=" "$(calc "$chosen - $bare")" max 15 "$chosen ms, $bare ms"
 for ranks in 8 80; do
     read -r bare ours < <(in_job "$step -n$ranks $program" "$step --fabric-auto -n$ranks $program")
     target "$ranks-rank step: ms added for each further rank" "$(calc "($ours - $bare - $one) / ($ranks - 1)")" max 1 "$ours ms, $bare ms"
 done
+
+# Every step adds to the job's record, which its closing lines then read.
+job_ms() { paired_ms 1 "LAB_TIMEOUT=600 alice salloc -Q -N1 --fabric-auto bash -c 'for _ in {1..$1}; do srun -n1 true; done'"; }
+few=$(job_ms 100) many=$(job_ms 1000)
+target "a job of 1000 steps / one of 100" "$(calc "$many / $few")" max 12 "$many ms, $few ms"
+
+added_on() { # NODES
+    read -r bare ours < <(nodes=$1 option=--fabric-auto in_job "srun --fabric-auto=off true" "srun true" 2>/dev/null)
+    calc "$ours - $bare"
+}
+few=$(added_on 1) many=$(added_on 4)
+target "ms added on four nodes / on one; they share these CPUs" "$(calc "$many / $few")" max 4.8 "$many ms, $few ms"
 
 # A whole step's jitter is larger than this cost, so loading the plugin is timed alone: in srun and in slurmstepd.
 read -r without with < <(rounds=301 in_job "SLURM_CONF=$LAB/etc/no-plugin.conf srun --version" "srun --version")
