@@ -16,6 +16,7 @@
 #   LAB_NODES=4                  n1 to n4, at 10.77.0.1 and up, half of them under each of two leaf switches
 #   LAB_PLUGSTACK                the contents of plugstack.conf
 #   LAB_CONF                     more lines for slurm.conf, which go over ours
+#   LAB_CGROUPS                  if set, proctrack/cgroup and task/cgroup; the machine needs cgroup v1
 #   LAB_EXPOSE                   more folders to keep visible under /tmp or a closed folder, separated by colons
 #   SLURM_PREFIX                 another Slurm than the distribution's
 #   $LAB/topology.conf           replaces the two-leaf tree
@@ -27,6 +28,7 @@ export PATH=${SLURM_PREFIX:+$SLURM_PREFIX/bin:$SLURM_PREFIX/sbin:}/usr/sbin:/usr
 export SLURM_CONF=$LAB/etc/slurm.conf
 nodes=${LAB_NODES:-4}
 subnet=10.77.0
+controllers=(${LAB_CGROUPS:+freezer cpuset})
 declare -A uids=([alice]=4201 [bob]=4202)
 
 process_birth() { cut -d ' ' -f 22 "/proc/$1/stat" 2>/dev/null; }
@@ -68,8 +70,8 @@ SlurmctldLogFile=$LAB/log/slurmctld.log
 SlurmdLogFile=$LAB/log/%n.log
 PlugStackConfig=$LAB/etc/plugstack.conf
 MailProg=/bin/true
-ProctrackType=proctrack/linuxproc
-TaskPlugin=task/affinity
+ProctrackType=proctrack/$([[ ${LAB_CGROUPS:-} ]] && echo cgroup || echo linuxproc)
+TaskPlugin=task/affinity${LAB_CGROUPS:+,task/cgroup}
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core
 TopologyPlugin=topology/tree
@@ -91,6 +93,7 @@ EOF
     # Named, so that slurmd does not look for the cgroup mounts that a node here lacks.
     if [[ $(slurmd -V) == *\ 2[23].* ]]; then echo CgroupPlugin=cgroup/v1; else echo CgroupPlugin=disabled; fi \
         >"$LAB/etc/cgroup.conf"
+    echo "${LAB_CGROUPS:+ConstrainCores=yes}" >>"$LAB/etc/cgroup.conf"
     echo "${LAB_PLUGSTACK:-}" >"$LAB/etc/plugstack.conf"
 }
 
@@ -145,6 +148,31 @@ replace_sysfs_classes() {
     done
 }
 
+# Each node's Slurm gets a branch of the machine's hierarchies, and takes it for the whole.
+make_cgroups() {
+    local controller index branch
+    for controller in "${controllers[@]}"; do
+        for ((index = 1; index <= nodes; index++)); do
+            branch=/sys/fs/cgroup/$controller/${LAB##*/}.n$index
+            mkdir "$branch"
+            [[ $controller != cpuset ]] || cp "$branch"/../cpuset.{cpus,mems} "$branch"
+        done
+    done
+}
+
+mount_cgroups() {
+    local controller
+    for controller in "${controllers[@]}"; do
+        mount --mkdir -t cgroup -o "$controller" cgroup "/run/cgroup-$1/$controller"
+        mount --mkdir --bind "/run/cgroup-$1/$controller/${LAB##*/}.$1" "/sys/fs/cgroup/$controller"
+    done
+}
+
+remove_cgroups() {
+    local controller
+    for controller in "${controllers[@]}"; do find "/sys/fs/cgroup/$controller/${LAB##*/}".n* -depth -type d -delete; done
+}
+
 # One for each host: a daemon that has seen a credential takes a second node's copy for a replay.
 start_munged() {
     mount --mkdir -t tmpfs -o mode=755 tmpfs /run/munge
@@ -165,6 +193,7 @@ EOF
     private_scratch
     mkdir -p "$LAB/nodes/$node"/{infiniband,dmi} "$LAB/spool/$node"
     replace_sysfs_classes "$LAB/nodes/$node"
+    mount_cgroups "$node"
     start_munged
     slurmd -N "$node"
     exec sleep infinity
@@ -212,6 +241,7 @@ bring_up() {
     chmod 755 "$LAB"
     for user in "${!uids[@]}"; do install -d -o "${uids[$user]}" -g "${uids[$user]}" "$LAB/home/$user"; done
     write_configuration
+    make_cgroups
     # The time limit ends a lab whose test was killed before it could say `down`.
     setsid timeout -s KILL "${LAB_LIFETIME:-3600}" unshare --net --mount --uts --ipc --pid --fork --kill-child \
         "$self" run-head </dev/null &>"$LAB/log/lab.log" 3>&- 4>&- &
@@ -233,6 +263,7 @@ bring_down() {
     init=$(lab_init) || return 0
     kill -KILL "$init"
     while lab_init >/dev/null && ((SECONDS < 120)); do sleep 0.05; done
+    remove_cgroups
 }
 
 restart_slurmd() {
