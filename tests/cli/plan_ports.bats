@@ -208,6 +208,18 @@ setup() {
     sets openmpi OMPI_MCA_btl_tcp_if_include=eth0
 }
 
+@test "on a cloud TCP keeps off the RDMA network, which may be what splits the nodes" {
+    fake_front_end eth0
+    fake_roce mlx5_2 rdma0 192.168.0.7/16
+    PLAN_OPTIONS=--fabric=tcp sets openmpi OMPI_MCA_btl_tcp_if_include=rdma0
+    for cloud in gcp azure oci; do
+        fake_cloud "$cloud" any
+        PLAN_OPTIONS=--fabric=tcp sets openmpi OMPI_MCA_btl_tcp_if_include=eth0 UCX_NET_DEVICES=eth0
+    done
+    site 'devices = "rdma0"'
+    PLAN_OPTIONS=--fabric=tcp sets openmpi OMPI_MCA_btl_tcp_if_include=rdma0
+}
+
 @test "a bridge or a veth that holds the default route does carry TCP" {
     fake_interface virbr0 type=bridge
     fake_route virbr0 192.168.122.0/24

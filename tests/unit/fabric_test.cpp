@@ -116,6 +116,33 @@ TEST_CASE("the nodes together find the address and the port that lead somewhere"
     CHECK(node.plan().notices.empty());
 }
 
+TEST_CASE("TCP takes the fastest network only if it leads to all the step's nodes") {
+    const auto on = [](const char* subnet) { return Route{parse_subnet(subnet).value_or(Subnet())}; };
+    const auto through_router = [&](const char* subnet) {
+        return Route{on(subnet).destination, parse_address("10.0.0.1")};
+    };
+    const auto node_with = [&](const char* rack, const std::vector<Route>& fast_routes) {
+        Node node;
+        node.network.interfaces = {{.name = "slow",
+                                    .physical = true,
+                                    .gigabits = 1,
+                                    .routes = {through_router("0.0.0.0/0"), on(rack)},
+                                    .default_route = true},
+                                   {.name = "fast", .physical = true, .gigabits = 100, .routes = fast_routes}};
+        return node;
+    };
+    const auto taken = [](Node node, const Node& peer) {
+        node.request.shared_subnets = find_shared_subnets({node.plan().fabric.subnets, peer.plan().fabric.subnets});
+        return seen_by(node.plan(), 0, "OMPI_MCA_btl_tcp_if_include");
+    };
+    const Node both = node_with("10.1.0.0/24", {on("10.9.0.0/24")});
+    CHECK(taken(both, both) == "fast");
+    CHECK(taken(both, node_with("10.1.0.0/24", {})) == "slow");
+    CHECK(taken(both, node_with("10.2.0.0/24", {})) == "slow");
+    const Node routed = node_with("10.2.0.0/24", {on("10.8.0.0/24"), through_router("10.8.0.0/15")});
+    CHECK(taken(routed, both) == "fast");
+}
+
 TEST_CASE("when UCX fails, only a library that is seen to work takes its place") {
     Node node;
     node.add_port();

@@ -24,7 +24,7 @@ struct Fabric {
     Strings tcp_interfaces;  // fit for TCP traffic, whatever the kind
     std::string reason;
     Strings left_out;        // "mlx5_1:1: the port is down"
-    Strings subnets;         // of all the addresses on its RoCE ports that could be the fabric's, the likeliest first
+    Strings subnets;         // that could be the fabric's, on RoCE (the likeliest first) and on TCP
     bool rdma_down = false;  // the kind is tcp only because the node's fabric ports are down or unconfigured
 };
 

@@ -6,6 +6,7 @@
 
 #include "common/error.hpp"
 #include "plan/gid_choice.hpp"
+#include "plan/tcp_choice.hpp"
 
 namespace hpcrun {
 namespace {
@@ -241,7 +242,9 @@ class Chooser {
 
     PortChoice finish() {
         Fabric& fabric = choice_.fabric;
-        fabric.tcp_interfaces = choose_tcp_interfaces(network_, settings_);
+        const TcpChoice tcp = choose_tcp(network_, shape_, settings_, shared_subnets_);
+        fabric.tcp_interfaces = tcp.interfaces;
+        if (choice_.fit.empty()) fabric.subnets = tcp.subnets;
         std::ranges::transform(choice_.fit, std::back_inserter(fabric.ports), as_chosen);
         for (const Rail& rail : choice_.fit) {
             std::ranges::copy_if(rail.subnets, std::back_inserter(fabric.subnets),

@@ -34,9 +34,6 @@ struct PortChoice {
 PortChoice choose_ports(const Network& network, const CloudShape& shape, const Settings& settings,
                         const std::string& shared_subnets);
 
-// The interfaces for TCP between nodes.
-Strings choose_tcp_interfaces(const Network& network, const Settings& settings);
-
 Strings names_of(const Rails& rails);
 
 }  // namespace hpcrun

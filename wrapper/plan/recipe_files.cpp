@@ -113,12 +113,14 @@ std::string reason_of(const toml::table& table) {
 }
 
 CloudShape shape_of(const toml::table& table) {
-    expect_keys(table, {"when", "why", "devices", "fabrics", "default-route-is-front-end", "routed-rails", "gpu"});
+    expect_keys(table, {"when", "why", "devices", "fabrics", "default-route-is-front-end", "tcp-on-front-end",
+                        "routed-rails", "gpu"});
     CloudShape shape{.why = reason_of(table)};
     take(table, "when", shape.when, condition_of);
     take(table, "devices", shape.devices, texts_of);
     take(table, "fabrics", shape.fabrics, texts_of);
     take(table, "default-route-is-front-end", shape.default_route_is_front_end, flag_of);
+    take(table, "tcp-on-front-end", shape.tcp_on_front_end, flag_of);
     take(table, "routed-rails", shape.routed_rails, flag_of);
     take(table, "gpu", shape.gpu, text_of);
     return shape;

@@ -66,6 +66,7 @@ CloudShape Cookbook::shape_for(const Situation& situation) const {
         }
         if (!shape.gpu.empty()) merged.gpu = shape.gpu;
         merged.default_route_is_front_end |= shape.default_route_is_front_end;
+        merged.tcp_on_front_end |= shape.tcp_on_front_end;
         merged.routed_rails |= shape.routed_rails;
     }
     return merged;

@@ -29,6 +29,7 @@ struct CloudShape {
     Strings devices;
     Strings fabrics;                          // the only kinds that work there
     bool default_route_is_front_end = false;  // even if no other port remains
+    bool tcp_on_front_end = false;
     bool routed_rails = false;
     std::string gpu;
 };

@@ -1,8 +1,7 @@
-// Which interfaces carry TCP between nodes. Every node has the same address on docker0, so an MPI that tries it hangs.
+#include "plan/tcp_choice.hpp"
+
 #include <algorithm>
 #include <functional>
-
-#include "plan/port_choice.hpp"
 
 namespace hpcrun {
 namespace {
@@ -23,9 +22,30 @@ bool leaves_the_node(const Interface& interface) {
     return (interface.is_on_hardware() && !is_usb(interface)) || interface.default_route;
 }
 
+// The default route counts as a subnet, because it is what joins the nodes of different racks.
+Strings subnets_of(const std::vector<Interface>& interfaces) {
+    Strings subnets;
+    for (const Interface& interface : interfaces) {
+        for (const Route& route : interface.routes) {
+            const Subnet& subnet = route.destination;
+            if (subnet.base.is_link_local() || (route.gateway && !subnet.is_everything())) continue;
+            if (const std::string text = subnet.text(); !has_item(subnets, text)) subnets.push_back(text);
+        }
+    }
+    return subnets;
+}
+
+bool may_reach_all_nodes(const Interface& interface, const Strings& shared_subnets) {
+    return std::ranges::any_of(interface.routes, [&](const Route& route) {
+        return route.gateway || has_item(shared_subnets, route.destination.text());
+    });
+}
+
 }  // namespace
 
-Strings choose_tcp_interfaces(const Network& network, const Settings& settings) {
+TcpChoice choose_tcp(const Network& network, const CloudShape& shape, const Settings& settings,
+                     const Strings& shared_subnets) {
+    TcpChoice choice;
     std::vector<Interface> fit;
     std::ranges::copy_if(network.interfaces, std::back_inserter(fit), [&](const Interface& interface) {
         if (!interface.up || interface.type == "loopback") return false;
@@ -45,6 +65,11 @@ Strings choose_tcp_interfaces(const Network& network, const Settings& settings) 
         prefer([](const Interface& interface) { return has_route(interface, true); });
         // In a container the only way out is a virtual interface.
         if (!prefer(leaves_the_node)) prefer([](const Interface& interface) { return interface.type != "bridge"; });
+        if (shape.tcp_on_front_end) prefer(std::mem_fn(&Interface::default_route));
+        choice.subnets = subnets_of(fit);
+        if (!shared_subnets.empty()) {
+            prefer([&](const Interface& interface) { return may_reach_all_nodes(interface, shared_subnets); });
+        }
         // Virtual interfaces report a speed that means nothing.
         const auto speed = [](const Interface& each) { return each.is_on_hardware() ? each.gigabits : 0; };
         double fastest = 0;
@@ -53,9 +78,8 @@ Strings choose_tcp_interfaces(const Network& network, const Settings& settings) 
     }
     // Where a library takes one interface, it gets the first: the one that every node is surest to share.
     std::stable_partition(fit.begin(), fit.end(), std::mem_fn(&Interface::default_route));
-    Strings names;
-    for (const Interface& interface : fit) names.push_back(interface.name);
-    return names;
+    for (const Interface& interface : fit) choice.interfaces.push_back(interface.name);
+    return choice;
 }
 
 }  // namespace hpcrun
