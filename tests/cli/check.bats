@@ -51,6 +51,15 @@ check() { "$HPCRUN" check --format json "${@/#[^-]*/--snapshot=&}"; }
     holds "$output" '.ready == false and .placement.odd == ["n2"]'
 }
 
+@test "a node is not ready if a settings file names what it lacks" {
+    infiniband n1 && infiniband n2
+    for setting in 'devices = "mlx5_9"' 'fabric = "roce"'; do
+        echo "$setting" >site.toml
+        run -0 check --config=site.toml n1 n2
+        holds "$output" '.ready == false and (.nodes[0].problems[0] | contains("site.toml:1"))'
+    done
+}
+
 @test "an empty snapshot proves nothing, and a slow link is named" {
     infiniband n1 && infiniband n2 rate=25 && mkdir n3
     run -0 check n1 n2 n3

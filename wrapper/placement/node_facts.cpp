@@ -61,7 +61,11 @@ void add_fabric(NodeFacts& node, const Fabric& fabric) {
     node.rdma_down = fabric.rdma_down;
     node.subnets = fabric.subnets;
     node.ports = static_cast<int>(fabric.ports.size());
-    if (fabric.rdma_down) node.problems.push_back("no RDMA port is usable: " + join(fabric.left_out, "; "));
+    if (!fabric.fault.empty()) {
+        node.problems.push_back(fabric.fault);
+    } else if (fabric.rdma_down) {
+        node.problems.push_back("no RDMA port is usable: " + join(fabric.left_out, "; "));
+    }
     for (const ChosenPort& port : fabric.ports) {
         if (port.gigabits <= 0 || (node.slowest_gigabits > 0 && port.gigabits >= node.slowest_gigabits)) continue;
         node.slowest_gigabits = port.gigabits;

@@ -108,8 +108,8 @@ class PlanMaker {
         if (request_.nodes < 2) return plan_with({});
         const PortChoice& ports = inputs_.ports;
         base_.notices.insert(base_.notices.end(), ports.notices.begin(), ports.notices.end());
-        if (!ports.stop.empty() && !chose_tcp()) {
-            stop_mpi(base_, ports.stop + tcp_way_out);
+        if (!ports.fabric.fault.empty() && !chose_tcp()) {
+            stop_mpi(base_, ports.fabric.fault + tcp_way_out);
         } else if (ports.fabric.rdma_down && request_.mpi.is_mpi() && !chose_tcp()) {
             base_.notices.push_back("using TCP, as no RDMA port works: " + join(ports.fabric.left_out, "; "));
         }

@@ -26,6 +26,7 @@ struct Fabric {
     Strings left_out;        // "mlx5_1:1: the port is down"
     Strings subnets;         // that could be the fabric's, on RoCE (the likeliest first) and on TCP
     bool rdma_down = false;  // the kind is tcp only because the node's fabric ports are down or unconfigured
+    std::string fault;       // the settings name a fabric that this node cannot use
 };
 
 struct Variable {

@@ -146,12 +146,12 @@ class Chooser {
         if (names_port || std::ranges::any_of(devices_, [&](auto& name) { return network_.interface(name); })) {
             keep([](const Rail&) { return false; }, "not among " + setting);
             if (names_port)
-                choice_.stop = setting + " names no port that works: " + join(choice_.fabric.left_out, "; ");
+                choice_.fabric.fault = setting + " names no port that works: " + join(choice_.fabric.left_out, "; ");
             return true;
         }
         const std::string absent = setting + " names nothing on this node";
         if (choice_.fit.empty()) choice_.notices.push_back(absent);
-        if (!choice_.fit.empty()) choice_.stop = absent + ", which has " + join(names_of(choice_.fit), ",");
+        if (!choice_.fit.empty()) choice_.fabric.fault = absent + ", which has " + join(names_of(choice_.fit), ",");
         return false;
     }
 
@@ -170,7 +170,7 @@ class Chooser {
         const bool is_for_tcp =
             std::ranges::any_of(network_.interfaces, [&](auto& each) { return each.is_on(*subnet_); });
         if (choice_.fit.empty() && !faulty_.empty() && !is_for_tcp) {
-            choice_.stop = "no port works in " + setting + ": " + join(choice_.fabric.left_out, "; ");
+            choice_.fabric.fault = "no port works in " + setting + ": " + join(choice_.fabric.left_out, "; ");
         }
         return false;
     }
@@ -213,10 +213,10 @@ class Chooser {
     void report_missing(const std::string& kind) {
         const Strings& left_out = choice_.fabric.left_out;
         const std::string origin = settings_.origin(Key::fabric);
-        choice_.stop = fmt::format("the fabric is set to {} ({}), but this node has no such port that works{}", kind,
-                                   origin, left_out.empty() ? "" : " (" + join(left_out, "; ") + ")");
+        choice_.fabric.fault = fmt::format("the fabric is set to {} ({}), but this node has no such port that works{}",
+                                           kind, origin, left_out.empty() ? "" : " (" + join(left_out, "; ") + ")");
         if (matches("*:[0-9]*", origin)) return;
-        throw UsageError(fmt::format("{}. Use --fabric {}, or leave it out", choice_.stop,
+        throw UsageError(fmt::format("{}. Use --fabric {}, or leave it out", choice_.fabric.fault,
                                      choice_.working.empty() ? "tcp" : choice_.working[0].kind));
     }
 

@@ -27,7 +27,6 @@ struct PortChoice {
     Rails fit;      // the fabric's
     Rails working;  // those and the ones passed over
     Strings notices;
-    std::string stop;  // the settings name a fabric that this node cannot use
 };
 
 // Throws UsageError if an option names a kind that the node lacks.
