@@ -88,8 +88,15 @@ no program|./missing
         contains "$output" "$wanted"
     done <<<"Did you mean 'fabric'|when = { fabrik = 'roce' }
 Did you mean 'rails'|set = { A = '{rail}' }
+use one of infiniband, roce|when = { fabric = 'ib' }
+mpi is never 'open-mpi'|when = { mpi = ['Intel', '!open-mpi'] }
+for at most 64|when = { nodes = '>=64' }
+for at most 64|when = { nodes = '<64' }
 name of a variable|set = { 'A;B' = 1 }
 TOML|set = {"
+    printf '[[shape]]\nfabrics = "ib"\n' >copy/share/hpcrun/recipes/mine.toml
+    HPCRUN=copy/bin/hpcrun run -125 plan
+    contains "$output" "mine.toml:2: there is no fabric 'ib'"
     printf '\xef\xbb\xbf[[recipe]]\r\nset = { MINE = "{ranks}" }\r\n' >copy/share/hpcrun/recipes/mine.toml
     HPCRUN=copy/bin/hpcrun sets mpich MINE=2
 }

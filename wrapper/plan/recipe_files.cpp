@@ -1,5 +1,6 @@
 // Reads recipe files, and refuses what they cannot mean.
 #include <algorithm>
+#include <cctype>
 
 #include "config/toml_file.hpp"
 #include "plan/recipes.hpp"
@@ -9,9 +10,18 @@ namespace {
 
 const Strings mpi_names{"openmpi", "intel", "mpich", "mvapich", "platform"};
 const Strings cloud_names{"oci", "azure", "gcp", "aws"};
-const Strings fact_names{"mpi",    "device",      "program", "fabric",   "via",      "provider",
-                         "driver", "pci",         "cloud",   "shape",    "hardware", "nodes",
-                         "ports",  "queue-pairs", "step",    "launcher", "given",    "excluding"};
+const Strings fabric_names{"infiniband", "roce", "cloud-rdma", "efa", "omnipath", "slingshot", "iwarp", "tcp"};
+const Strings condition_names{"mpi",      "since",       "before", "device",   "program", "fabric",   "via",
+                              "provider", "driver",      "pci",    "cloud",    "shape",   "hardware", "nodes",
+                              "ports",    "queue-pairs", "step",   "launcher", "given",   "excluding"};
+// Of the facts that have only a few.
+const std::map<std::string, Strings> possible_values{
+    {"mpi", {"openmpi", "intel", "mpich", "mvapich", "platform", "unknown"}},
+    {"fabric", fabric_names},
+    {"cloud", cloud_names},
+    {"launcher", {"srun", "mpirun"}},
+    {"step", {"oversubscribed", "hpcrun-binds", "tcp-chosen"}}};
+const Strings counts{"nodes", "ports", "queue-pairs"};
 const Strings placeholder_names{
     "rails",     "port_gid_index", "rail_subnets", "device",         "port",          "netdev",
     "gid_index", "roce_version",   "all_ports",    "all_gid_index",  "all_subnet",    "address_family",
@@ -75,11 +85,16 @@ std::string template_of(const toml::node& node) {
     return text;
 }
 
+bool is_variable_name(std::string_view name) {
+    const auto fits = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+    return !name.empty() && (name[0] < '0' || name[0] > '9') && std::ranges::all_of(name, fits);
+}
+
 Environment variables_of(const toml::node& node) {
     Environment variables;
     for (const auto& [key, value] : table_of(node)) {
         const std::string name(key.str());
-        if (!matches("[A-Z_]*", name) || matches("*[!A-Z0-9_]*", name)) {
+        if (!is_variable_name(name)) {
             throw mistake(value, in_quotes(name) + " cannot be the name of a variable");
         }
         variables[name] = template_of(value);
@@ -87,9 +102,29 @@ Environment variables_of(const toml::node& node) {
     return variables;
 }
 
+// A pattern that nothing can match would switch its entry off, or on, without a word.
+Strings patterns_of(const std::string& fact, const toml::node& node) {
+    Strings patterns = texts_of(node);
+    const auto values = possible_values.find(fact);
+    for (const std::string& written : patterns) {
+        const std::string pattern = written.substr(written.starts_with('!') ? 1 : 0);
+        const bool compares = pattern.starts_with('>');
+        const bool is_count = compares || (has_item(counts, fact) && pattern.find_first_of("*?[") == std::string::npos);
+        if (is_count && !parse_number<double>(pattern.substr(compares ? 1 : 0))) {
+            throw mistake(node,
+                          fact + " cannot be " + in_quotes(written) + R"(; write 64, ">64", or "!>64" for at most 64)");
+        }
+        if (values == possible_values.end() || pattern.empty() || has_item(values->second, pattern)) continue;
+        if (std::ranges::none_of(values->second, [&](const std::string& value) { return matches(pattern, value); })) {
+            throw mistake(node,
+                          fact + " is never " + in_quotes(pattern) + "; use one of " + join(values->second, ", "));
+        }
+    }
+    return patterns;
+}
+
 Condition condition_of(const toml::node& node) {
-    static const Strings keys = split(join(fact_names, " ") + " since before", " ");
-    expect_keys(table_of(node), keys);
+    expect_keys(table_of(node), condition_names);
     Condition condition;
     for (const auto& [key, value] : table_of(node)) {
         if (key == "since") {
@@ -97,7 +132,8 @@ Condition condition_of(const toml::node& node) {
         } else if (key == "before") {
             condition.before = version_of(value);
         } else {
-            condition.patterns[std::string(key.str())] = texts_of(value);
+            const std::string fact(key.str());
+            condition.patterns[fact] = patterns_of(fact, value);
         }
     }
     return condition;
@@ -112,13 +148,23 @@ std::string reason_of(const toml::table& table) {
     return table.contains("why") ? text_of(*table.get("why")) : "set by " + place_of(table.source());
 }
 
+Strings fabrics_of(const toml::node& node) {
+    Strings kinds = texts_of(node);
+    for (std::string& kind : kinds) {
+        kind = to_lower(kind);
+        if (has_item(fabric_names, kind)) continue;
+        throw mistake(node, "there is no fabric " + in_quotes(kind) + "; use one of " + join(fabric_names, ", "));
+    }
+    return kinds;
+}
+
 CloudShape shape_of(const toml::table& table) {
     expect_keys(table, {"when", "why", "devices", "fabrics", "default-route-is-front-end", "tcp-on-front-end",
                         "routed-rails", "gpu"});
     CloudShape shape{.why = reason_of(table)};
     take(table, "when", shape.when, condition_of);
     take(table, "devices", shape.devices, texts_of);
-    take(table, "fabrics", shape.fabrics, texts_of);
+    take(table, "fabrics", shape.fabrics, fabrics_of);
     take(table, "default-route-is-front-end", shape.default_route_is_front_end, flag_of);
     take(table, "tcp-on-front-end", shape.tcp_on_front_end, flag_of);
     take(table, "routed-rails", shape.routed_rails, flag_of);

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 namespace hpcrun {
@@ -42,6 +43,8 @@ bool has_item(const Strings& items, std::string_view item) {
 }
 
 bool matches(const std::string& pattern, const std::string& text) {
+    // Most patterns are plain words, and each is tried on every variable of the user's.
+    if (std::strpbrk(pattern.c_str(), "*?[\\") == nullptr) return strcasecmp(pattern.c_str(), text.c_str()) == 0;
     return fnmatch(pattern.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
 }
 
