@@ -90,6 +90,17 @@ check() { "$HPCRUN" check --format json "${@/#[^-]*/--snapshot=&}"; }
     contains "$output" "--order=switch would give neighbouring ranks the same switch: hpcbench-hpc-[1,5,2]"
 }
 
+@test "a topology.conf is read in each spelling that Slurm takes, and any other file is refused" {
+    infiniband n1 && infiniband n2 && infiniband n3
+    printf '%s\r\n' 'SwitchName="s1" Nodes="n[1-2]"' 'switchname = s2 nodes = n3' "SwitchName=top \\" \
+        "    Switches=s1,\\" 's2 # both racks' >topology.conf
+    run -0 check --slurm-topology=topology.conf n1 n2 n3
+    holds "$output" '.placement | .verdict == "together" and .hops == 3'
+    printf -- '- topology: main\n  tree:\n' >topology.yaml
+    run -125 check --slurm-topology=topology.yaml n1 n2
+    contains "$output" 'scontrol show topology'
+}
+
 @test "mistakes in the command line are explained" {
     infiniband job/n1 && infiniband job/n2
     run -125 check missing

@@ -46,6 +46,15 @@ bool belong_to_this_cluster(const std::vector<NodeFacts>& nodes, const Environme
            std::all_of(nodes.begin(), nodes.end(), [](const NodeFacts& node) { return node.cloud.provider.empty(); });
 }
 
+std::string read_topology(const std::string& file) {
+    std::string text = read_file(file, largest_topology);
+    if (!describes_switches(text)) {
+        throw UsageError(in_quotes(file) +
+                         " has no SwitchName= or BlockName= line; save `scontrol show topology` instead");
+    }
+    return text;
+}
+
 Survey survey_for(const Arguments& arguments, const Settings& settings) {
     if (arguments.has("snapshot")) {
         if (!arguments.rest.empty()) {
@@ -70,8 +79,7 @@ Survey survey_for(const Arguments& arguments, const Settings& settings) {
 int check(const Arguments& arguments) {
     const Settings settings = arguments.settings();
     Survey survey = survey_for(arguments, settings);
-    if (arguments.has("slurm-topology"))
-        survey.topology = read_file(arguments.text("slurm-topology"), largest_topology);
+    if (arguments.has("slurm-topology")) survey.topology = read_topology(arguments.text("slurm-topology"));
     Placement placement =
         judge_placement(survey.answers, survey.topology, {static_cast<int>(settings.number(Key::max_hops))});
     placement.explain_silence(survey.failure);

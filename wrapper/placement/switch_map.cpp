@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <unordered_map>
+#include <utility>
 
 #include "common/error.hpp"
 #include "common/host_list.hpp"
@@ -32,11 +33,19 @@ struct Description {
 Description parse_description(std::string_view text) {
     if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
     Description description;
-    for (const std::string& line : split(text, "\n")) {
+    std::string statement;
+    for (const std::string& line : split(text, "\r\n")) {
+        statement += trim(std::string_view(line).substr(0, line.find('#')));
+        if (statement.ends_with('\\')) {
+            statement.pop_back();
+            continue;
+        }
+        // Slurm allows blanks around the equals sign, and quotes around a value.
+        const Strings words = split(std::exchange(statement, ""), " \t=\"");
         Switch entry;
-        for (const std::string& word : split(line.substr(0, line.find('#')), " \t")) {
-            const std::string key = to_lower(word.substr(0, word.find('=')));
-            const std::string value = word.substr(std::min(word.size(), key.size() + 1));
+        for (std::size_t index = 0; index + 1 < words.size(); index += 2) {
+            const std::string key = to_lower(words[index]);
+            const std::string& value = words[index + 1];
             if (key == "switchname" || key == "blockname") entry.name = printable(value);
             if (key == "blockname") description.blocks = true;
             if (key == "nodes") entry.nodes = value;
@@ -184,6 +193,10 @@ SwitchMap locate_in_blocks(const std::vector<Switch>& blocks, const Strings& hos
 }
 
 }  // namespace
+
+bool describes_switches(std::string_view topology) {
+    return !parse_description(topology).switches.empty();
+}
 
 SwitchMap locate_hosts(std::string_view topology, const Strings& hosts, int max_hops) {
     Description description = parse_description(topology);

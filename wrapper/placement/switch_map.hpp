@@ -24,4 +24,7 @@ struct SwitchMap {
 // or a loop of switches.
 SwitchMap locate_hosts(std::string_view topology, const Strings& hosts, int max_hops);
 
+// Whether it has a switch or a block at all.
+bool describes_switches(std::string_view topology);
+
 }  // namespace hpcrun
