@@ -2,18 +2,15 @@
 
 #include <unistd.h>
 
-#include <array>
-
 #include "common/error.hpp"
 #include "common/paths.hpp"
 #include "node/answer_cache.hpp"
 #include "node/cloud_documents.hpp"
+#include "node/system_files.hpp"
 
 namespace hpcrun {
 namespace {
 
-constexpr const char* dmi_folder = "sys/class/dmi/id";
-constexpr std::array dmi_files{"chassis_asset_tag", "product_name", "board_asset_tag", "sys_vendor"};
 constexpr const char* cloud_endpoint = "http://169.254.169.254";
 constexpr const char* cache_name = "cloud";
 // A service that is down is left alone for a while, or every step would wait for it.
@@ -25,10 +22,8 @@ struct Reply {
     std::string text;                // the body, or why it failed
 };
 
-CloudFacts from_dmi(const fs::path& root) {
-    const auto dmi = [&](const char* name) {
-        return std::string(trim(try_read_file(root / dmi_folder / name).value_or("")));
-    };
+CloudFacts from_dmi(const SystemFiles& files) {
+    const auto dmi = [&](const std::string& name) { return files.text("sys/class/dmi/id/" + name); };
     const std::string chassis = dmi("chassis_asset_tag");
     if (chassis == "OracleCloud.com") return {"oci"};
     if (chassis == "7783-7084-3265-9085-8269-3286-77") return {"azure"};
@@ -148,15 +143,10 @@ void add_live_metadata(const Settings& settings, CloudFacts& cloud) {
     add_from_text(file ? cached_answer(*file, key, patience, ask) : ask().text, cloud);
 }
 
-void save_file(const fs::path& file, std::string_view contents) {
-    fs::create_directories(file.parent_path());
-    write_file_atomically(file, contents, 0644);
-}
-
 }  // namespace
 
 CloudFacts read_cloud(const fs::path& root, const Settings& settings) {
-    CloudFacts cloud = from_dmi(root);
+    CloudFacts cloud = from_dmi(SystemFiles(root));
     if (cloud.provider.empty()) return cloud;
     try {
         if (root == "/") {
@@ -173,23 +163,19 @@ CloudFacts read_cloud(const fs::path& root, const Settings& settings) {
 }
 
 void forget_cloud() {
-    if (from_dmi("/").provider.empty()) return;
+    if (from_dmi(SystemFiles("/")).provider.empty()) return;
     if (const auto file = cache_file()) unlink(file->c_str());
 }
 
 void save_cloud(const fs::path& snapshot, const Settings& settings) {
-    for (const char* name : dmi_files) {
-        if (const auto text = try_read_file(fs::path("/") / dmi_folder / name)) {
-            save_file(snapshot / dmi_folder / name, *text);
-        }
-    }
-    CloudFacts cloud = from_dmi("/");
+    CloudFacts cloud = from_dmi(SystemFiles("/", snapshot));
     if (cloud.provider.empty()) return;
     const std::vector<CloudDocument> documents = cloud_documents(cloud.provider);
     std::vector<Reply> replies = live_replies(cloud.provider, settings);
     read_replies(replies, cloud);
     for (std::size_t index = 0; index < documents.size(); ++index) {
-        if (replies[index].outcome == "found") save_file(saved_file(snapshot, documents[index]), replies[index].text);
+        if (replies[index].outcome == "found")
+            save_in_snapshot(saved_file(snapshot, documents[index]), replies[index].text);
     }
     say(join(cloud.notes, "\n"));
 }

@@ -140,8 +140,7 @@ void read_devices(hwloc_topology_t loaded, Topology& topology) {
         return cpus_of(hwloc_get_non_io_ancestor_obj(loaded, device)->cpuset);
     };
     for (hwloc_obj_t device : objects_of(loaded, HWLOC_OBJ_OS_DEVICE)) {
-        const auto type = device->attr->osdev.type;
-        if (device->name != nullptr && (type == HWLOC_OBJ_OSDEV_OPENFABRICS || type == HWLOC_OBJ_OSDEV_NETWORK)) {
+        if (device->name != nullptr && device->attr->osdev.type == HWLOC_OBJ_OSDEV_OPENFABRICS) {
             topology.devices[device->name] = near(device);
         }
     }

@@ -11,15 +11,10 @@ namespace {
 constexpr const char* status_file = "proc/self/status";
 constexpr std::string_view allowed_label = "Cpus_allowed_list:";
 
-void save_text(const fs::path& file, const std::string& text) {
-    fs::create_directories(file.parent_path());
-    write_file_atomically(file, text, 0644);
-}
-
 void save_nccl_settings(const fs::path& folder) {
     Strings lines = split(try_read_file("/etc/nccl.conf").value_or(""), "\n");
     std::erase_if(lines, [](const std::string& line) { return !line.starts_with("NCCL_"); });
-    if (!lines.empty()) save_text(folder / "etc/nccl.conf", join(lines, "\n") + "\n");
+    if (!lines.empty()) save_in_snapshot(folder / "etc/nccl.conf", join(lines, "\n") + "\n");
 }
 
 }  // namespace
@@ -34,7 +29,8 @@ void save_snapshot(const fs::path& folder, const Settings& settings) {
         save_topology(folder);
         save_cloud(folder, settings);
         save_nccl_settings(folder);
-        save_text(folder / status_file, std::string(allowed_label) + "\t" + format_cpu_list(affinity_of()) + "\n");
+        save_in_snapshot(folder / status_file,
+                         std::string(allowed_label) + "\t" + format_cpu_list(affinity_of()) + "\n");
     } catch (const fs::filesystem_error& error) {
         throw UsageError("cannot write " + printable(error.path1().native()) + ": " + error.code().message());
     }

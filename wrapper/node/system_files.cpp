@@ -70,4 +70,9 @@ bool SystemFiles::can_open(const std::string& path) const {
     return static_cast<bool>(file);
 }
 
+void save_in_snapshot(const fs::path& file, std::string_view contents) {
+    fs::create_directories(file.parent_path());
+    write_file_atomically(file, contents, 0644);
+}
+
 }  // namespace hpcrun

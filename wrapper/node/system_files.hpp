@@ -29,4 +29,7 @@ class SystemFiles {
     fs::path copy_;
 };
 
+// For what a snapshot holds only a part of. Makes the folders that lead to `file`.
+void save_in_snapshot(const fs::path& file, std::string_view contents);
+
 }  // namespace hpcrun

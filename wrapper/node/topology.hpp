@@ -27,7 +27,7 @@ struct Gpu {
 struct Topology {
     std::vector<Core> cores;                // in hwloc's logical order
     std::map<int, CpuSet> numa_cpus;        // by OS id, as sysfs's numa_node gives it
-    std::map<std::string, CpuSet> devices;  // the CPUs near each RDMA device and network interface that tells
+    std::map<std::string, CpuSet> devices;  // the CPUs near each RDMA device that tells
     std::vector<Gpu> gpus;
     bool has_l3 = true;
 

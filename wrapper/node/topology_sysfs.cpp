@@ -5,6 +5,7 @@
 
 #include "common/error.hpp"
 #include "node/glob.hpp"
+#include "node/system_files.hpp"
 
 namespace hpcrun {
 namespace {
@@ -37,11 +38,10 @@ bool describes_cpus(const fs::path& root) {
 }
 
 void add_sysfs_devices(Topology& topology, const fs::path& root) {
-    for (const char* kind : {"sys/class/infiniband", "sys/class/net"}) {
-        for (const std::string& name : list_directory(root / kind)) {
-            CpuSet near = cpus_near(root / kind / name / "device", topology);
-            if (!near.empty()) topology.devices.try_emplace(name, std::move(near));
-        }
+    const fs::path devices = root / "sys/class/infiniband";
+    for (const std::string& name : list_directory(devices)) {
+        CpuSet near = cpus_near(devices / name / "device", topology);
+        if (!near.empty()) topology.devices.try_emplace(name, std::move(near));
     }
     if (!topology.gpus.empty()) return;
     std::map<std::string, int> counts;
@@ -60,18 +60,14 @@ void save_topology(const fs::path& snapshot) {
         "/sys/devices/system/cpu/cpu[0-9]*/{online,cpu_capacity,topology/*,cpufreq/cpuinfo_max_freq}",
         "/sys/devices/system/cpu/cpu[0-9]*/cache/index*/{level,type,size,shared_cpu_map}",
         "/sys/devices/system/node/node[0-9]*/{cpumap,distance,meminfo}",
-        "/sys/class/{infiniband,net}/*/device/{local_cpulist,numa_node}",
+        "/sys/class/infiniband/*/device/{local_cpulist,numa_node}",
     };
     for (const GpuDriver& driver : gpu_drivers) {
         patterns.push_back(std::string("/sys/bus/pci/drivers/") + driver.name + "/*:*/{local_cpulist,numa_node}");
     }
     for (const std::string& pattern : patterns) {
         for (const fs::path& file : files_matching(pattern)) {
-            const auto contents = try_read_file(file);
-            if (!contents) continue;
-            const fs::path copy = snapshot / file.relative_path();
-            fs::create_directories(copy.parent_path());
-            write_file_atomically(copy, *contents, 0644);
+            if (const auto text = try_read_file(file)) save_in_snapshot(snapshot / file.relative_path(), *text);
         }
     }
 }

@@ -8,7 +8,7 @@ namespace hpcrun {
 // Whether hwloc will find CPUs under `root`. Where it finds none, it answers with those of the live machine.
 bool describes_cpus(const fs::path& root);
 
-// Adds the network devices, and the GPUs if there are none yet.
+// Adds the RDMA devices, and the GPUs if there are none yet.
 void add_sysfs_devices(Topology& topology, const fs::path& root);
 
 }  // namespace hpcrun
