@@ -72,7 +72,7 @@ setup() {
     done <<<'is not a folder|--snapshot missing
 holds sys/|--snapshot .
 do not fit|-n 9 -N 2 --ntasks-per-node 4
-too many ranks|-n 100000
+1 to 8192 ranks|-n 100000
 none of the|--topology cpus.xml --cpus 8-9
 no program|./missing
 --mpi openmpi|--format mpirun'

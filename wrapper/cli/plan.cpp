@@ -16,8 +16,6 @@
 namespace hpcrun {
 namespace {
 
-constexpr int most_ranks_on_a_node = 65536;
-
 TopologySource source_from(const Arguments& arguments) {
     TopologySource source{.xml = arguments.text("topology")};
     if (!arguments.has("snapshot")) return source;
@@ -51,7 +49,7 @@ std::optional<CpuSet> allowed_cpus(const Arguments& arguments, const Topology& t
 }
 
 int rounded_up(int count, int divisor) {
-    return (count + divisor - 1) / divisor;
+    return (count - 1) / divisor + 1;
 }
 
 std::optional<int> allocated(const Arguments& arguments, const char* variable) {
@@ -77,9 +75,7 @@ void set_layout(Request& request, const Arguments& arguments, const Topology& to
         throw UsageError(counted(*ranks, "rank") + " do not fit on " + counted(request.nodes, "node") + " with " +
                          std::to_string(request.pin.ranks) + " each; raise --nodes or --ntasks-per-node");
     }
-    if (request.pin.ranks > most_ranks_on_a_node || room > INT_MAX) {
-        throw UsageError("that is too many ranks; the limit is " + std::to_string(most_ranks_on_a_node) + " on a node");
-    }
+    if (room > INT_MAX) throw UsageError("that is too many ranks; MPI counts up to " + std::to_string(INT_MAX));
     request.total_ranks = ranks.value_or(static_cast<int>(room));
     request.pin.cpus_per_task = arguments.count("cpus-per-task");
     if (!request.pin.cpus_per_task) request.pin.cpus_per_task = allocated(arguments, "SLURM_CPUS_PER_TASK");

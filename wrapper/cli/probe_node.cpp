@@ -25,19 +25,9 @@ void apply_plan(Planner& planner, const std::string& run, const std::string& sub
          .shared_subnets = subnets});
     for (const auto& [name, variable] : plan.env) setup.environment[name] = variable.value;
     setup.obstacle = plan.stop;
-}
-
-void add_cpus(Planner& planner, AgentSetup& setup) {
-    const CpuSet allowed = affinity_of();
-    const Topology& topology = planner.topology();
-    for (Core core : topology.cores) {
-        std::erase_if(core.cpus, [&](int cpu) { return !allowed.contains(cpu); });
-        if (!core.cpus.empty()) setup.cores.push_back(std::move(core));
-    }
-    const std::vector<ChosenPort>& ports = planner.fabric().ports;
-    if (ports.empty() || !topology.devices.contains(ports[0].device)) return;
-    setup.near_fabric = topology.devices.at(ports[0].device);
-    std::erase_if(setup.near_fabric, [&](int cpu) { return !allowed.contains(cpu); });
+    if (plan.port_cpus.empty()) return;
+    setup.near_fabric = plan.port_cpus.begin()->second;
+    std::erase_if(setup.near_fabric, [allowed = affinity_of()](int cpu) { return !allowed.contains(cpu); });
 }
 
 int probe_node(const Arguments& arguments) {
@@ -51,7 +41,7 @@ int probe_node(const Arguments& arguments) {
         setup.node.kind = planner.fabric().kind;
         setup.node.library = words[1] == "auto" ? library_for(setup.node.kind) : words[1];
         setup.node.subnets = planner.fabric().subnets;
-        add_cpus(planner, setup);
+        setup.cores = planner.topology().cores_within(affinity_of());
     } catch (const UsageError& error) {
         setup.obstacle = error.what();
     }

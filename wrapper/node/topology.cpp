@@ -136,10 +136,18 @@ Topology load_cpus(const TopologySource& source) {
 
 }  // namespace
 
-CpuSet Topology::all_cpus() const {
+CpuSet cpus_of(const std::vector<Core>& cores) {
     CpuSet cpus;
     for (const Core& core : cores) cpus.insert(core.cpus.begin(), core.cpus.end());
     return cpus;
+}
+
+std::vector<Core> Topology::cores_within(const std::optional<CpuSet>& allowed) const {
+    std::vector<Core> kept = cores;
+    if (!allowed) return kept;
+    for (Core& core : kept) std::erase_if(core.cpus, [&](int cpu) { return !allowed->contains(cpu); });
+    std::erase_if(kept, [](const Core& core) { return core.cpus.empty(); });
+    return kept;
 }
 
 Topology load_topology(const TopologySource& source) {

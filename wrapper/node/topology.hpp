@@ -18,6 +18,8 @@ struct Core {
     bool has_memory = true;
 };
 
+CpuSet cpus_of(const std::vector<Core>& cores);
+
 struct Gpu {
     std::string vendor;  // "nvidia", "amd", "intel"
     int index = 0;       // in PCI order, among its vendor's
@@ -31,7 +33,9 @@ struct Topology {
     std::vector<Gpu> gpus;
     bool has_l3 = true;
 
-    CpuSet all_cpus() const;
+    CpuSet all_cpus() const { return cpus_of(cores); }
+    // The cores, each cut down to the allowed CPUs; whole when none are named.
+    std::vector<Core> cores_within(const std::optional<CpuSet>& allowed) const;
 };
 
 struct TopologySource {

@@ -10,20 +10,6 @@
 namespace hpcrun {
 namespace {
 
-std::vector<Core> allowed_cores(const Topology& topology, const std::optional<CpuSet>& allowed) {
-    std::vector<Core> cores = topology.cores;
-    if (!allowed) return cores;
-    for (Core& core : cores) std::erase_if(core.cpus, [&](int cpu) { return !allowed->contains(cpu); });
-    std::erase_if(cores, [](const Core& core) { return core.cpus.empty(); });
-    return cores;
-}
-
-CpuSet cpus_of(const std::vector<Core>& cores) {
-    CpuSet cpus;
-    for (const Core& core : cores) cpus.insert(core.cpus.begin(), core.cpus.end());
-    return cpus;
-}
-
 int count_distinct(const std::vector<Core>& cores, int Core::*part) {
     std::set<int> seen;
     for (const Core& core : cores) seen.insert(core.*part);
@@ -120,7 +106,7 @@ Pinning plan_pinning(const Topology& topology, const PinRequest& request, const 
         throw UsageError("a node takes 1 to " + std::to_string(ranks_per_node_limit) +
                          " ranks of at least one CPU; ask for fewer ranks or more nodes");
     }
-    const std::vector<Core> cores = allowed_cores(topology, request.allowed);
+    const std::vector<Core> cores = topology.cores_within(request.allowed);
     const JobGpus gpus(topology, request, environment);
     Pinning pinning;
     pinning.allowed = cores.empty() ? request.allowed.value_or(CpuSet()) : cpus_of(cores);
@@ -150,7 +136,7 @@ int count_domains(const Topology& topology, const std::optional<CpuSet>& allowed
     if (part == parts.end()) {
         throw UsageError("--ntasks-per-node cannot be " + in_quotes(domain) + "; use a number, socket, numa or l3");
     }
-    return std::max(1, count_distinct(allowed_cores(topology, allowed), part->second));
+    return std::max(1, count_distinct(topology.cores_within(allowed), part->second));
 }
 
 }  // namespace hpcrun
