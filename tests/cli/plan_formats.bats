@@ -102,7 +102,7 @@ TOML|set = {"
 }
 
 @test "a plan for a fresh snapshot equals the plan for the node" {
-    "$HPCRUN" snapshot saved
+    holds "$("$HPCRUN" snapshot --format json saved)" '.snapshot | test("^/.*/saved$")'
     diff <("$HPCRUN" plan --mpi openmpi --ntasks-per-node 2) <("$HPCRUN" plan --mpi openmpi --ntasks-per-node 2 --snapshot saved)
     run -125 "$HPCRUN" snapshot saved
     contains "$output" 'new or empty'
