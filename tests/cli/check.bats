@@ -14,6 +14,14 @@ setup() {
 infiniband() { fake_node "$1" && fake_port mlx5_0 slots=1 "${@:2}"; }
 check() { "$HPCRUN" check --format json "${@/#[^-]*/--snapshot=&}"; }
 
+@test "a missing or empty host file is not taken for one node" {
+    touch empty
+    for file in empty missing; do
+        run -125 "$HPCRUN" check mpirun.openmpi --hostfile $file
+        contains "$output" "names no host"
+    done
+}
+
 @test "the reported jobs get their verdicts" {
     need_shared
     tar -xf "$SHARED/cases.tar.gz" cases/jobs cases/expected.json

@@ -142,6 +142,8 @@ holds_incomplete() { holds "$(report_json)" '.complete == false and (.steps[0].r
     contains "$output" "pin cannot be 'sideways'"
     run -125 alice srun --fabric-auto=plcement=off true
     contains "$output" "Did you mean 'placement'?"
+    run -125 alice srun --fabric-auto=strict true
+    contains "$output" "write placement=strict"
     echo "" >"$LAB/home/alice/no-plugins.conf"
     sed "s|^PlugStackConfig=.*|PlugStackConfig=$LAB/home/alice/no-plugins.conf|" "$LAB/etc/slurm.conf" >"$LAB/etc/unchecked.conf"
     JOB=$(alice env SLURM_CONF="$LAB/etc/unchecked.conf" _SLURM_SPANK_OPTION_fabric_auto_fabric_auto='pin=$(id)%n' \

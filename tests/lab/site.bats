@@ -54,6 +54,14 @@ teardown() {
     holds "$(report_json "$JOB")" '.communication_share != null'
 }
 
+@test "a site folder that users cannot enter leaves jobs untouched, and says so" {
+    chmod 700 "$LAB/site"
+    run alice srun --fabric-auto --mpi=pmix "$APPS/witness.openmpi" OMPI_MCA_mtl
+    chmod 755 "$LAB/site"
+    contains "$output" "OMPI_MCA_mtl=unset"
+    contains "$output" "/etc/hpcrun/hpcrun.toml"
+}
+
 @test "a mistake in the site's file fails no job; one in the user's names its line" {
     echo 'pin = sideways' >"$LAB/site/hpcrun.toml"
     batch "srun echo ran" --fabric-auto

@@ -13,6 +13,7 @@ namespace hpcrun {
 using Strings = std::vector<std::string>;
 
 std::string_view trim(std::string_view text);
+std::string_view without_byte_order_mark(std::string_view text);
 std::string to_lower(std::string_view text);
 std::string to_upper(std::string_view text);
 

@@ -56,9 +56,10 @@ void apply_file(Settings& settings, const fs::path& file, bool is_site, const En
     }
 }
 
-bool present(const fs::path& file) {
-    std::error_code unreadable;
-    return fs::exists(fs::symlink_status(file, unreadable));
+// `none` where a folder on the way is closed to us.
+fs::file_type type_of(const fs::path& file) {
+    std::error_code failure;
+    return fs::symlink_status(file, failure).type();
 }
 
 // The choices of placement are listed from the strictest down.
@@ -97,7 +98,8 @@ fs::path home_directory(const Environment& environment) {
 
 Settings load_settings(const Environment& environment, const Assignments& command_line) {
     Settings site;
-    if (const fs::path file = fs::path(site_directory) / "hpcrun.toml"; present(file)) {
+    // A file that we may not see could hold the site's `observe` or its locks, so that is a fault.
+    if (const fs::path file = fs::path(site_directory) / "hpcrun.toml"; type_of(file) != fs::file_type::not_found) {
         apply_file(site, file, true, environment);
     }
 
@@ -115,7 +117,7 @@ Settings load_settings(const Environment& environment, const Assignments& comman
     Settings settings = site;
     try {
         const fs::path own_file = xdg_directory(environment, "XDG_CONFIG_HOME", ".config") / "hpcrun.toml";
-        if (present(own_file)) apply_file(settings, own_file, false, environment);
+        if (fs::exists(fs::file_status(type_of(own_file)))) apply_file(settings, own_file, false, environment);
         if (given.contains(Key::config)) apply_file(settings, given[Key::config].first, false, environment);
     } catch (const Error& error) {
         throw UsageError(error.what());

@@ -94,6 +94,10 @@ const SettingInfo& find_setting(std::string_view name) {
         if (row.name == wanted) return row;
         names.emplace_back(row.name);
     }
+    for (const SettingInfo& row : table) {
+        if (row.kind != choice || wanted == "off" || !one_of(row.choices, wanted)) continue;
+        throw UsageError(in_quotes(name) + " is a value, not a setting; write " + std::string(row.name) + "=" + wanted);
+    }
     const std::string hint = did_you_mean(wanted, names);
     throw UsageError("there is no setting " + in_quotes(name) + "." +
                      (hint.empty() ? " `man hpcrun.toml` lists them." : hint));

@@ -62,7 +62,7 @@ std::string right_line() {
 }
 
 std::optional<Diagnosis> fault_of_encoding(const PlugstackLine& line) {
-    if (line.mode.starts_with("\xEF\xBB\xBF")) {
+    if (without_byte_order_mark(line.mode) != line.mode) {
         return diagnosis(Health::failed, line.place + " starts with a byte order mark, so Slurm ignores it",
                          "save the file without one");
     }

@@ -104,6 +104,9 @@ NodeSet nodes_to_inspect(const Strings& launcher_line, const Environment& enviro
         const LauncherLine line = parse_launcher_line(launcher_line, environment);
         nodes.launcher = reaching_words(line);
         nodes.hosts = expected_hosts(line, environment).hosts;
+        if (nodes.hosts.empty() && names_hosts(line, environment)) {
+            throw UsageError("the host file cannot be read or names no host; write one host a line");
+        }
     } else {
         throw UsageError(in_quotes(launcher_line[0]) +
                          " is no launcher; name the nodes as in `mpirun --host a,b` or `srun -N 2`");

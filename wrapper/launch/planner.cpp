@@ -22,6 +22,18 @@ Request without_guesses(Request request, const Settings& settings) {
     return request;
 }
 
+// From the strongest down.
+std::vector<fs::path> ucx_files(const Request& request, const fs::path& root) {
+    std::vector<fs::path> folders{"."};
+    for (const char* name : {"UCX_CONFIG_DIR", "HOME"}) {
+        if (request.environment.contains(name)) folders.emplace_back(value_of(request.environment, name));
+    }
+    if (!request.mpi.ucx_library.empty()) folders.push_back(request.mpi.ucx_library.parent_path() / "../etc");
+    folders.push_back(root / "etc/ucx");
+    for (fs::path& folder : folders) folder /= "ucx.conf";
+    return folders;
+}
+
 UserSettings read_user_settings(const Request& request, const Network& network, const fs::path& root) {
     UserSettings user(request.environment, network);
     for (const fs::path& file : request.mpi.parameter_files)
@@ -30,8 +42,11 @@ UserSettings read_user_settings(const Request& request, const Network& network, 
     const fs::path own =
         !named.empty() ? fs::path(named) : fs::path(value_of(request.environment, "HOME")) / ".nccl.conf";
     if (request.nodes > 1) {
-        user.add_nccl_file(own, try_read_file(own).value_or(""));
-        user.add_nccl_file("/etc/nccl.conf", try_read_file(root / "etc/nccl.conf").value_or(""));
+        user.add_library_file("NCCL_", own, try_read_file(own).value_or(""));
+        user.add_library_file("NCCL_", "/etc/nccl.conf", try_read_file(root / "etc/nccl.conf").value_or(""));
+    }
+    for (const fs::path& file : ucx_files(request, root)) {
+        user.add_library_file("UCX_", file, try_read_file(file).value_or(""));
     }
     return user;
 }

@@ -117,8 +117,7 @@ std::vector<CloudDocument> cloud_documents(const std::string& provider) {
 }
 
 std::string read_document(const CloudDocument& document, std::string_view body, CloudFacts& cloud) {
-    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-    if (body.starts_with(byte_order_mark)) body.remove_prefix(byte_order_mark.size());
+    body = without_byte_order_mark(body);
     // Nothing of a malformed document counts.
     CloudFacts updated = cloud;
     std::string kept;

@@ -49,7 +49,7 @@ Hwloc new_hwloc() {
 
 std::optional<Topology> parse_xml(std::string text, unsigned long flags = 0) {
     // hwloc's own parser, which is used where libxml is not, takes neither a byte order mark nor CRLF.
-    if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+    text = without_byte_order_mark(text);
     std::erase(text, '\r');
     const Hwloc hwloc = new_hwloc();
     hwloc_topology_set_flags(hwloc.get(), flags);

@@ -31,7 +31,7 @@ struct Description {
 };
 
 Description parse_description(std::string_view text) {
-    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    text = without_byte_order_mark(text);
     Description description;
     std::string statement;
     for (const std::string& line : split(text, "\r\n")) {

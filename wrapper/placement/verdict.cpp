@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "common/host_list.hpp"
+#include "common/median.hpp"
 #include "placement/grouping.hpp"
 
 namespace hpcrun {
@@ -132,12 +133,6 @@ void settle_unknown(Placement& placement, const std::vector<Criterion>& criteria
     }
 }
 
-template <typename Number>
-Number upper_median(std::vector<Number>& numbers) {
-    std::nth_element(numbers.begin(), numbers.begin() + numbers.size() / 2, numbers.end());
-    return numbers[numbers.size() / 2];
-}
-
 // A node's peers are those with the same kind of fabric.
 std::vector<HostsWith> find_slow_links(const Nodes& nodes) {
     struct Peers {
@@ -152,8 +147,8 @@ std::vector<HostsWith> find_slow_links(const Nodes& nodes) {
         kinds[node.kind].port_counts.push_back(node.ports);
     }
     for (auto& [kind, peers] : kinds) {
-        if (!peers.rates.empty()) peers.rate = upper_median(peers.rates);
-        peers.ports = upper_median(peers.port_counts);
+        peers.rate = median_of(peers.rates);
+        peers.ports = median_of(peers.port_counts);
     }
     Tally slow;
     for (const NodeFacts& node : nodes) {

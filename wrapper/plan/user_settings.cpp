@@ -28,9 +28,9 @@ bool any_is(const Strings& items, const Strings& patterns) {
 
 // The NAME = VALUE lines; the last of a name counts.
 Environment assignments_in(std::string_view text) {
-    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
     Environment found;
-    for (const std::string& line : split(text, "\n")) {
+    for (const std::string& line : split(without_byte_order_mark(text), "\n")) {
+        if (line.starts_with('[')) break;  // UCX's sections hold only on certain hardware
         const std::size_t equals = line.find('=');
         if (line.starts_with('#') || equals == std::string::npos) continue;
         std::string value(trim(line.substr(equals + 1, line.find(" #", equals) - equals - 1)));
@@ -61,9 +61,9 @@ void UserSettings::add_open_mpi_file(const fs::path& file, std::string_view text
     }
 }
 
-void UserSettings::add_nccl_file(const fs::path& file, std::string_view text) {
+void UserSettings::add_library_file(std::string_view prefix, const fs::path& file, std::string_view text) {
     for (const auto& [name, value] : assignments_in(text)) {
-        if (name.starts_with("NCCL_")) given_.emplace(name, Variable{value, file});
+        if (name.starts_with(prefix)) given_.emplace(name, Variable{value, file});
     }
 }
 

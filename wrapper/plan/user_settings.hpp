@@ -11,7 +11,7 @@ class UserSettings {
 
     // Files count in the order of these calls, after the environment.
     void add_open_mpi_file(const fs::path& file, std::string_view text);
-    void add_nccl_file(const fs::path& file, std::string_view text);
+    void add_library_file(std::string_view prefix, const fs::path& file, std::string_view text);
 
     bool has(const std::string& name) const { return given_.contains(name); }
     std::string value(const std::string& name) const { return has(name) ? given_.at(name).value : ""; }

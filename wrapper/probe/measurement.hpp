@@ -26,12 +26,4 @@ std::string to_line(const Measurement& measurement);
 // Any other text stands for a failure.
 Measurement parse_measurement(const std::string& line);
 
-// The upper of the two middle numbers when their count is even; 0 for none.
-inline double median_of(std::vector<double> numbers) {
-    if (numbers.empty()) return 0;
-    const auto middle = numbers.begin() + std::ssize(numbers) / 2;
-    std::nth_element(numbers.begin(), middle, numbers.end());
-    return *middle;
-}
-
 }  // namespace hpcrun

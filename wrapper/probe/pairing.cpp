@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "common/median.hpp"
+
 namespace hpcrun {
 namespace {
 

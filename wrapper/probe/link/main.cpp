@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "common/error.hpp"
+#include "common/median.hpp"
 #include "probe/channel.hpp"
 #include "probe/link/transport.hpp"
 #include "probe/measurement.hpp"
