@@ -15,6 +15,6 @@ large_peak=$(peak_mib "$work/large")
 
 target "record: seconds to merge and report 100,000 ranks" "$(calc "$large / 1000")" max 2
 target "record: MiB to merge and report 100,000 ranks" "$large_peak" max 500
-target "record: time for ten times the ranks" "$(calc "$large / $small")" max 13 "$small ms for 10,000"
+target "record: time for ten times the ranks" "$(calc "$large / $small")" max 12 "$small ms for 10,000"
 target "record: memory for ten times the ranks" "$(calc "$large_peak / $small_peak")" max 11 "$small_peak MiB for 10,000"
 finish_bench

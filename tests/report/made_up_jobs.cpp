@@ -1,6 +1,7 @@
 // Writes made-up records for the tests and benchmarks of `hpcrun report` and `hpcrun jobs`.
 //   made-up-jobs FOLDER large RANKS NODES   job "large": a stencil, with one slow node
 //   made-up-jobs FOLDER many JOBS           a job an hour, in turn tight, a sweep, and not MPI
+//   made-up-jobs FOLDER steps STEPS         one job, of steps that follow each other on 8 nodes
 //   made-up-jobs FOLDER named TEXT          a job whose every name is TEXT
 #include <cstdio>
 
@@ -44,6 +45,18 @@ void write_many(const fs::path& records, int jobs) {
     }
 }
 
+void write_steps(const fs::path& records, int steps) {
+    for (int number = 0; number < steps; ++number) {
+        MadeUpStep step(64, 8);
+        step.ring(10'000, 4096, 40).collective("MPI_Allreduce", 10'000, 8, 1).ports(500'000'000, 0);
+        save(records, step, [&](NodeRecord& node) {
+            node.step = std::to_string(number);
+            node.started += number * step.seconds;
+            node.updated += number * step.seconds;
+        });
+    }
+}
+
 void write_named(const fs::path& records, const std::string& text) {
     MadeUpStep step(4, 2);
     step.ring(10, 4096, 1).call(0, "MPI_Barrier", 1, 0, 90);
@@ -63,6 +76,7 @@ int main(int argc, char** argv) try {
     const Strings words(argv + 1, argv + argc);
     if (words.at(1) == "large") write_large(words[0], std::stoi(words.at(2)), std::stoi(words.at(3)));
     if (words.at(1) == "many") write_many(words[0], std::stoi(words.at(2)));
+    if (words.at(1) == "steps") write_steps(words[0], std::stoi(words.at(2)));
     if (words.at(1) == "named") write_named(words[0], words.at(2));
 } catch (const std::exception& error) {
     std::fprintf(stderr, "made-up-jobs: %s\n", error.what());

@@ -73,7 +73,7 @@ struct MadeUpStep {
         totals.sizes[std::bit_width(bytes)] += count;
         RankRecord& caller = rank(number);
         *caller.mpi_seconds += time;
-        caller.by_kind[peer >= 0 || name == "MPI_Recv" ? "point-to-point" : "collective"] += time;
+        caller.by_kind[peer >= 0 || name == "MPI_Recv" ? CallKind::point_to_point : CallKind::collective] += time;
         caller.synchronizations += name == "MPI_Send" ? 0 : count;
         if (peer >= 0) caller.peers.push_back({peer, count, count * bytes});
         return *this;

@@ -89,8 +89,6 @@ TEST_CASE("calls are known by kind") {
     CHECK(call_kind("MPI_File_write_at_all_c") == "io");
     CHECK(call_kind("MPI_Wtime") == "other");
     CHECK(find_call("MPI_Iallreduce")->mode == CallMode::nonblocking);
-    CHECK(find_call("MPI_Alltoallv")->global());
-    CHECK_FALSE(find_call("MPI_Neighbor_alltoall")->global());
 }
 
 TEST_CASE("any bytes in a name survive the record, and stay inside its folder") {
@@ -208,7 +206,7 @@ TEST_CASE("a damaged or planted file is named and skipped") {
 TEST_CASE("a record with bytes changed is read or refused, and nothing else") {
     NodeRecord node = node_of("812", "0", "n1", 0);
     node.ranks[0].peers = {{1, 2, 3}, {4, 5, 6}};
-    node.ranks[0].by_kind = {{"wait", 0.5}};
+    node.ranks[0].by_kind[CallKind::wait] = 0.5;
     const std::string sound = format_record(node);
     std::mt19937 random(4);
     int refused = 0;

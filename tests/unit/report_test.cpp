@@ -99,7 +99,7 @@ TEST_CASE("a manager is told from a chain, a pair and a reduction by hand") {
         MadeUpStep polling = farm(ranks, 20'000, 1);
         polling.rank(0).any_source = true;
         CHECK(class_of({polling}) == "tight");
-        polling.call(0, "MPI_Iprobe", 1, 0, 0).rank(0).by_kind["wait"] = 0.1;
+        polling.call(0, "MPI_Iprobe", 1, 0, 0).rank(0).by_kind[CallKind::wait] = 0.1;
         CHECK(class_of({polling}) == "loose");
         MadeUpStep collecting(ranks, 1);
         for (int worker = 1; worker < ranks; ++worker) {
@@ -179,7 +179,7 @@ TEST_CASE("each way to lose time has its finding, and a healthy job none") {
     CHECK(findings_of({MadeUpStep(8, 2).collective("MPI_Alltoall", 5'000, 8'000'000, 10).timeline()}) ==
           "blocking-collectives");
     CHECK(findings_of({MadeUpStep(8, 2).collective("MPI_Ialltoall", 5'000, 8'000'000, 10).timeline()}).empty());
-    CHECK(findings_of({solver().each_rank([](auto& rank) { rank.by_kind["io"] = 30; })}) == "io");
+    CHECK(findings_of({solver().each_rank([](auto& rank) { rank.by_kind[CallKind::io] = 30; })}) == "io");
 
     MadeUpStep uneven = solver();
     uneven.each_rank([&](auto& rank) { uneven.call(rank.rank, "MPI_Allreduce", 1, 8, rank.rank == 5 ? 0 : 40); });

@@ -14,11 +14,6 @@ const CallInfo* find_call(std::string_view name) {
     return found == by_name.end() ? nullptr : found->second;
 }
 
-std::string_view kind_name(CallKind kind) {
-    constexpr std::array names{"point-to-point", "collective", "wait", "one-sided", "communicator", "io"};
-    return names.at(static_cast<std::size_t>(kind));
-}
-
 std::string_view call_kind(std::string_view name) {
     const CallInfo* call = find_call(name);
     return call ? kind_name(call->kind) : "other";

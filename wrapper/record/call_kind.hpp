@@ -4,12 +4,11 @@
 #include <array>
 #include <string_view>
 
+#include "record/by_kind.hpp"
 #include "record/call_table.hpp"
 #include "record/payload.hpp"
 
 namespace hpcrun {
-
-enum class CallKind { point_to_point, collective, wait, one_sided, communicator, io };
 
 enum class CallMode {
     blocking,     // returns only once another rank has done its part
@@ -27,10 +26,6 @@ struct CallInfo {
     payload::Payload payload;
     bool large_count;
 
-    // A collective of a whole communicator, not of neighbours.
-    constexpr bool global() const {
-        return kind == CallKind::collective && payload.shape != payload::Shape::to_neighbours;
-    }
     // Its bytes are the room that was offered. The same data counts at the sender, so leave these out of any sum.
     constexpr bool receives() const { return payload.shape == payload::Shape::incoming; }
 };
@@ -45,9 +40,6 @@ inline constexpr auto mpi_calls = [] {
 
 // By C name; null for a function that is not measured.
 const CallInfo* find_call(std::string_view name);
-
-// "point-to-point", "collective", "wait", "one-sided", "communicator" or "io": the keys of RankRecord::by_kind.
-std::string_view kind_name(CallKind kind);
 
 // The name of a function's kind; "other" for one that is not measured.
 std::string_view call_kind(std::string_view name);

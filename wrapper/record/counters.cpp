@@ -137,7 +137,7 @@ double skipped_weight(const CallEntry& call) {
     return skipped * (call.quick_ticks + 1.0) / std::max<double>(call.quick_calls, 1);
 }
 
-void add_calls(const ThreadCounters& thread, double rate, std::map<std::string, double>& by_kind, NodeRecord& node) {
+void add_calls(const ThreadCounters& thread, double rate, SecondsByKind& by_kind, NodeRecord& node) {
     double all_weights = 0;
     for (const CallEntry& call : thread.calls) all_weights += skipped_weight(call);
     for (const CallEntry& call : thread.calls) {
@@ -149,7 +149,7 @@ void add_calls(const ThreadCounters& thread, double rate, std::map<std::string, 
             while (!totals.sizes.empty() && totals.sizes.back() == 0) totals.sizes.pop_back();
         }
         add_call_totals(node.calls[std::string(info.name)], totals);
-        by_kind[std::string(kind_name(info.kind))] += totals.seconds;
+        by_kind[info.kind] += totals.seconds;
     }
 }
 
@@ -199,7 +199,7 @@ std::string cpus_of(const Header& header) {
 void add_program(Program& program, bool followed, RankRecord& rank, NodeRecord& node) {
     const Header& header = program.header;
     const Ticks end = end_of(program, followed);
-    std::map<std::string, double> by_kind;
+    SecondsByKind by_kind;
     for (ThreadCounters& thread : program.threads) {
         bring_up_to_date(thread, header.started, end);
         add_calls(thread, header.ticks_per_second, by_kind, node);
@@ -220,12 +220,11 @@ void add_program(Program& program, bool followed, RankRecord& rank, NodeRecord& 
     rank.mpi_seconds = rank.mpi_seconds.value_or(0) + inside;
 
     // Threads that overlap spend more seconds in calls than the rank does in MPI.
-    const std::string_view io = kind_name(CallKind::io);
+    const double in_files = std::exchange(by_kind[CallKind::io], 0);
     double in_calls = 0;
-    for (const auto& [kind, seconds] : by_kind) in_calls += kind == io ? 0 : seconds;
-    for (const auto& [kind, seconds] : by_kind) {
-        rank.by_kind[kind] += kind == io ? std::min(seconds, wall) : in_calls > 0 ? seconds * inside / in_calls : 0;
-    }
+    for (const CallKind kind : call_kinds) in_calls += by_kind[kind];
+    for (const CallKind kind : call_kinds) rank.by_kind[kind] += in_calls > 0 ? by_kind[kind] * inside / in_calls : 0;
+    rank.by_kind[CallKind::io] += std::min(in_files, wall);
     add_peers(program.peers, rank);
     rank.world_size = std::max(rank.world_size, header.world_size);
     if (const std::string cpus = cpus_of(header); !cpus.empty()) rank.cpus = cpus;

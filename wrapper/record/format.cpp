@@ -74,7 +74,14 @@ class LineWriter {
     void put(const PeerTraffic& peer) {
         put(peer.rank), text_ += ':', put(peer.messages), text_ += ':', put(peer.bytes);
     }
-    void put(const std::pair<const std::string, double>& kind) { put(kind.first), text_ += ':', put(kind.second); }
+    void put(const SecondsByKind& seconds) {
+        std::string_view separator;
+        for (const CallKind kind : call_kinds) {
+            if (seconds[kind] == 0) continue;
+            text_.append(std::exchange(separator, " ")).append(kind_name(kind)) += ':';
+            put(seconds[kind]);
+        }
+    }
     template <std::ranges::range List>
     void put(const List& list) {
         std::string_view separator;
@@ -133,11 +140,11 @@ class LineReader {
         get(text, peer.bytes);
         if (peer.rank < 0) throw Error("a peer's rank is negative");
     }
-    static void get(std::string_view text, std::map<std::string, double>& kinds) {
+    static void get(std::string_view text, SecondsByKind& seconds) {
         while (!text.empty()) {
             std::string_view item = take(text, ' ');
-            double& seconds = kinds[std::string(take(item, ':'))];
-            get(item, seconds);
+            const auto* kind = std::ranges::find(call_kinds, take(item, ':'), kind_name);
+            if (kind != call_kinds.end()) get(item, seconds[*kind]);
         }
     }
     template <typename Item>

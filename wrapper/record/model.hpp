@@ -7,6 +7,7 @@
 
 #include "common/environment.hpp"
 #include "node/port_counters.hpp"
+#include "record/by_kind.hpp"
 
 namespace hpcrun {
 
@@ -32,14 +33,14 @@ struct RankRecord {
     int socket = -1;   // -1 when the mask spans several
     // From the return of MPI_Init to the entry of MPI_Finalize or the rank's death. Missing when not measured.
     std::optional<double> wall_seconds, mpi_seconds;
-    std::string unmeasured;                 // why, in words
-    int world_size = 0;                     // as MPI reported it
-    bool finalized = false;                 // it reached MPI_Finalize
-    std::string stuck_in;                   // the call that it was in when last seen, unless it finalized
-    std::map<std::string, double> by_kind;  // mpi_seconds by call_kind(); MPI-IO is listed but not part of it
-    std::uint64_t synchronizations = 0;     // calls that depend on another rank: receives, waits, collectives
-    bool any_source = false;                // it received or probed with MPI_ANY_SOURCE
-    std::vector<PeerTraffic> peers;         // its point-to-point sends and one-sided accesses, by rank
+    std::string unmeasured;              // why, in words
+    int world_size = 0;                  // as MPI reported it
+    bool finalized = false;              // it reached MPI_Finalize
+    std::string stuck_in;                // the call that it was in when last seen, unless it finalized
+    SecondsByKind by_kind;               // adds up to mpi_seconds; MPI-IO is listed but not part of it
+    std::uint64_t synchronizations = 0;  // calls that depend on another rank: receives, waits, collectives
+    bool any_source = false;             // it received or probed with MPI_ANY_SOURCE
+    std::vector<PeerTraffic> peers;      // its point-to-point sends and one-sided accesses, by rank
 };
 
 // Time in MPI, and all time, summed over ranks, in equal slices from the step's start.

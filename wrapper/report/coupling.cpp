@@ -127,7 +127,7 @@ Classification classify(const Measures& step) {
     // The standard figures, not probed ones, so that a job has one class wherever its record is read.
     static const Networks standard;
     const Estimate fast = estimate({&step}, standard.rdma, standard);
-    const double added = demand_of(step).seconds_on(standard.ordinary) - fast.network_seconds;
+    const double added = standard.ordinary.seconds_for(step.demand) - fast.network_seconds;
     verdict.loss_without_fabric = ratio(added, fast.seconds);
     verdict.needs_fabric = verdict.coupling == Coupling::tight ||
                            (verdict.coupling == Coupling::loose && added >= threshold::least_stake_seconds &&

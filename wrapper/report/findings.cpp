@@ -46,8 +46,8 @@ Causes find_causes(const Measures& step, const Networks& networks) {
     causes.mean_compute /= workers;
     causes.imbalance = std::min(compute_seconds(*causes.busiest) - causes.mean_compute, mpi / workers - step.least_mpi);
 
-    const Demand demand = demand_of(step);
-    const NetworkModel& used = network_used(step, demand, networks);
+    const Demand& demand = step.demand;
+    const NetworkModel& used = network_used(step, networks);
     // Messages within a node cost time too.
     const Volume local{(step.same_socket.messages + step.same_node.messages) / step.measured_ranks,
                        (step.same_socket.bytes + step.same_node.bytes) / step.measured_ranks};
@@ -183,10 +183,8 @@ std::vector<Finding> diagnose_program(const StepAnalysis& analysis, const Networ
     std::vector<Finding> found;
     if (!step.share) return found;
     const auto matters = [&](double seconds) { return is_at_stake(seconds, threshold::stake, step); };
-    if (const auto io = step.by_kind.find("io");
-        io != step.by_kind.end() && matters(io->second / step.measured_ranks)) {
-        found.push_back(file_bound(io->second / step.measured_ranks));
-    }
+    if (const double io = step.by_kind[CallKind::io] / step.measured_ranks; matters(io))
+        found.push_back(file_bound(io));
     if (step.ranks < 2 || step.ran_alone) return found;
 
     const Causes causes = find_causes(step, networks);

@@ -64,7 +64,7 @@ Json rank_json(const RankRecord& rank) {
         ("cpus", rank.cpus)
         ("wall_seconds", or_null(rank.wall_seconds))
         ("mpi_seconds", or_null(rank.mpi_seconds))
-        ("io_seconds", is_measured(rank) ? Json(io_seconds(rank)) : Json())
+        ("io_seconds", is_measured(rank) ? Json(rank.by_kind[CallKind::io]) : Json())
         ("world_size", rank.world_size > 0 ? Json(rank.world_size) : Json())
         ("finalized", rank.finalized)
         ("stuck_in", or_null(rank.stuck_in))
@@ -128,6 +128,14 @@ Json calls_json(const StepRecord& step) {
     return calls;
 }
 
+Json kinds_json(const SecondsByKind& seconds) {
+    Json kinds = Json::object();
+    for (const CallKind kind : call_kinds) {
+        if (seconds[kind] > 0) kinds[std::string(kind_name(kind))] = seconds[kind];
+    }
+    return kinds;
+}
+
 Json sizes_json(const Measures& step) {
     Json sizes = Json::array();
     for (std::size_t bin = 0; bin < step.sizes.size(); ++bin) {
@@ -184,7 +192,7 @@ Json step_json(const StepAnalysis& analysis) {
         ("managers", step.managers)
         ("load_balance", or_null(step.load_balance))
         ("communication_efficiency", or_null(step.communication_efficiency))
-        ("seconds_by_kind", step.by_kind)
+        ("seconds_by_kind", kinds_json(step.by_kind))
         ("message_sizes", sizes_json(step))
         ("traffic", traffic_json(step))
         ("timeline", {{"slice_seconds", timeline.slice_seconds}, {"mpi_seconds", timeline.mpi_seconds},

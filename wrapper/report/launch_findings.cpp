@@ -28,10 +28,10 @@ std::optional<Finding> ran_alone(const Measures& step) {
 }
 
 std::optional<Finding> tcp_fallback(const Measures& step) {
-    const Demand demand = demand_of(step);
-    if (!missed_fabric(step, demand)) return {};
+    if (!missed_fabric(step)) return {};
     const PortTotals& ports = step.ports;
-    const Volume& sent = step.other_node.bytes >= demand.collectives.bytes ? step.other_node : demand.collectives;
+    const Volume& collectives = step.demand.collectives;
+    const Volume& sent = step.other_node.bytes >= collectives.bytes ? step.other_node : collectives;
     return Finding{
         "tcp-fallback",
         "Traffic between nodes missed the " + step.first_node().fabric_kind + " fabric",

@@ -18,8 +18,7 @@ struct Followers {
 };
 
 bool waits_or_polls(const RankRecord& rank) {
-    const auto found = rank.by_kind.find(std::string(kind_name(CallKind::wait)));
-    return found != rank.by_kind.end() && found->second > 0;
+    return rank.by_kind[CallKind::wait] > 0;
 }
 
 std::map<int, Followers> group_followers(const Measures& step) {

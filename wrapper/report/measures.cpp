@@ -4,6 +4,7 @@
 #include <limits>
 #include <unordered_map>
 
+#include "report/demand.hpp"
 #include "report/managers.hpp"
 #include "report/thresholds.hpp"
 #include "report/units.hpp"
@@ -14,9 +15,10 @@ namespace {
 void add_layout(Measures& step) {
     std::unordered_map<std::string_view, int> indexes;
     for (const RankRecord& rank : step.record->ranks) {
-        const auto [entry, is_new] = indexes.emplace(rank.host, step.hosts.size());
+        const auto [entry, is_new] = indexes.try_emplace(rank.host, step.hosts.size());
         if (is_new) step.hosts.push_back(rank.host);
         step.host_of.push_back(entry->second);
+        step.rank_of.push_back(rank.rank);
     }
     step.ranks = static_cast<int>(step.record->ranks.size());
     step.nodes = static_cast<int>(step.record->nodes.size());
@@ -44,7 +46,7 @@ void add_times(Measures& step) {
         compute += compute_seconds(rank);
         step.most_compute = std::max(step.most_compute, compute_seconds(rank));
         least_mpi = std::min(least_mpi, *rank.mpi_seconds);
-        for (const auto& [kind, seconds] : rank.by_kind) step.by_kind[kind] += seconds;
+        for (const CallKind kind : call_kinds) step.by_kind[kind] += rank.by_kind[kind];
     }
     step.ran_alone = alone > 1;
     if (step.measured_ranks == 0) return;
@@ -161,13 +163,8 @@ void add_ports(Measures& step) {
 
 }  // namespace
 
-double io_seconds(const RankRecord& rank) {
-    const auto found = rank.by_kind.find("io");
-    return found == rank.by_kind.end() ? 0 : found->second;
-}
-
 double compute_seconds(const RankRecord& rank) {
-    return std::max(*rank.wall_seconds - *rank.mpi_seconds - io_seconds(rank), 0.0);
+    return std::max(*rank.wall_seconds - *rank.mpi_seconds - rank.by_kind[CallKind::io], 0.0);
 }
 
 double share_of(const RankRecord& rank) {
@@ -188,11 +185,10 @@ Volume Measures::point_to_point() const {
 }
 
 std::optional<std::size_t> Measures::find(int rank) const {
-    const std::vector<RankRecord>& all = record->ranks;
-    if (const auto index = static_cast<std::size_t>(rank); index < all.size() && all[index].rank == rank) return index;
-    const auto found = std::partition_point(all.begin(), all.end(), [&](auto& other) { return other.rank < rank; });
-    if (found == all.end() || found->rank != rank) return std::nullopt;
-    return found - all.begin();
+    if (static_cast<std::size_t>(rank) < rank_of.size() && rank_of[rank] == rank) return rank;
+    const auto found = std::ranges::lower_bound(rank_of, rank);
+    if (found == rank_of.end() || *found != rank) return std::nullopt;
+    return found - rank_of.begin();
 }
 
 bool Measures::leaves_node(std::size_t from, const PeerTraffic& peer) const {
@@ -212,6 +208,7 @@ Measures measure(const StepRecord& step) {
     drop_private_collectives(measures);
     add_traffic(measures);
     add_ports(measures);
+    measures.demand = demand_of(measures);
     measures.managers = find_managers(measures);
     return measures;
 }

@@ -28,8 +28,7 @@ inline bool on_rdma(const NodeRecord& node) {
     return !node.fabric_kind.empty() && node.fabric_kind != "tcp";
 }
 
-// For a measured rank: its time in MPI-IO, its time outside MPI altogether, and its communication share.
-double io_seconds(const RankRecord& rank);
+// For a measured rank: its time outside MPI and MPI-IO, and its communication share.
 double compute_seconds(const RankRecord& rank);
 double share_of(const RankRecord& rank);
 
@@ -46,6 +45,13 @@ struct PortTotals {
     bool quiet = false;  // every node has counters, and none shows more than housekeeping
 };
 
+// What a typical rank puts on the network. For a step on one node: as if each rank had a node to itself.
+struct Demand {
+    double latencies = 0;
+    double bytes = 0;    // through the busiest node's link
+    Volume collectives;  // between nodes, from all of them, if every collective spans the job
+};
+
 struct Measures {
     const StepRecord* record = nullptr;
     int ranks = 0, nodes = 0;  // as launched, reported or not
@@ -57,16 +63,18 @@ struct Measures {
     double summed_wall = 0, summed_mpi = 0;  // the share's two parts
     double mean_compute = 0, most_compute = 0;
     double least_mpi = 0;  // what every rank spent in MPI: the part that balancing the work would not remove
-    std::map<std::string, double> by_kind;
+    SecondsByKind by_kind;
     std::optional<double> share, load_balance, communication_efficiency;
 
     std::map<CallRole, RoleTotals> roles;       // has every role
     std::vector<double> sizes;                  // messages sent and collective calls, binned as CallTotals::sizes
     Volume same_socket, same_node, other_node;  // point-to-point; same_node is across sockets
     PortTotals ports;
+    Demand demand;
 
     Strings hosts;              // of the reported ranks, in the order of their first ranks
     std::vector<int> host_of;   // for each of record->ranks, an index into hosts
+    std::vector<int> rank_of;   // and its number: looking peers up in the records themselves overflows the cache
     std::vector<int> managers;  // ranks that hand out work to the others
     bool ran_alone = false;     // several were started, and MPI gave each a world of one
 

@@ -11,6 +11,8 @@ struct NetworkModel {
     double latency = 0;    // seconds, one way
     double bandwidth = 0;  // bytes a second, for each node
     std::string source = "assumed";
+
+    double seconds_for(const Demand& demand) const { return demand.latencies * latency + demand.bytes / bandwidth; }
 };
 
 // The networks that a report reasons about.
@@ -23,23 +25,10 @@ struct Networks {
 // The defaults, with what `hpcrun probe` saved in `records` in their place. `fabric_kind` is the job's.
 Networks load_networks(const fs::path& records, const std::string& fabric_kind);
 
-// What a typical rank puts on the network. For a step on one node: as if each rank had a node to itself.
-struct Demand {
-    double latencies = 0;
-    double bytes = 0;    // through the busiest node's link
-    Volume collectives;  // between nodes, from all of them, if every collective spans the job
-
-    double seconds_on(const NetworkModel& network) const {
-        return latencies * network.latency + bytes / network.bandwidth;
-    }
-};
-
-Demand demand_of(const Measures& step);
-
 // Whether the ports' counters show that the step's messages between nodes did not use RDMA, though they should have.
-bool missed_fabric(const Measures& step, const Demand& demand);
+bool missed_fabric(const Measures& step);
 
 // The network that carried the step's `Demand`.
-const NetworkModel& network_used(const Measures& step, const Demand& demand, const Networks& networks);
+const NetworkModel& network_used(const Measures& step, const Networks& networks);
 
 }  // namespace hpcrun

@@ -21,7 +21,7 @@ void append(Document& document, const Document& more) {
 NetworkModel asked_network(const Report& report, const ReportRequest& request) {
     NetworkModel network = report.networks.rdma;
     for (const Measures* step : report.job.communicating_steps()) {
-        if (step->nodes > 1) network = network_used(*step, demand_of(*step), report.networks);
+        if (step->nodes > 1) network = network_used(*step, report.networks);
     }
     const std::string source = request.latency && request.bandwidth ? "given"
                                : request.latency                    ? "bandwidth " + network.source

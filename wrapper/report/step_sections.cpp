@@ -5,7 +5,6 @@
 #include <array>
 #include <numeric>
 
-#include "record/call_kind.hpp"
 #include "report/report.hpp"
 #include "report/units.hpp"
 
@@ -93,17 +92,13 @@ std::string size_bin_label(std::size_t bin) {
 }
 
 std::vector<TimePart> time_parts(const Measures& step) {
-    static const std::array<std::pair<CallKind, const char*>, 6> kinds = {{{CallKind::point_to_point, "point-to-point"},
-                                                                           {CallKind::collective, "collectives"},
-                                                                           {CallKind::wait, "waits and polls"},
-                                                                           {CallKind::one_sided, "one-sided"},
-                                                                           {CallKind::communicator, "communicators"},
-                                                                           {CallKind::io, "MPI-IO"}}};
+    constexpr std::array<const char*, call_kinds.size()> names = {"point-to-point", "collectives",   "waits and polls",
+                                                                  "one-sided",      "communicators", "MPI-IO"};
     std::vector<TimePart> parts = {{"computing", 0, step.mean_compute}};
-    for (std::size_t index = 0; index < kinds.size(); ++index) {
-        const auto found = step.by_kind.find(std::string(kind_name(kinds[index].first)));
-        if (found == step.by_kind.end() || found->second <= 0) continue;
-        parts.push_back({kinds[index].second, static_cast<int>(index) + 1, found->second / step.measured_ranks});
+    for (const CallKind kind : call_kinds) {
+        const int index = static_cast<int>(kind);
+        if (step.by_kind[kind] > 0)
+            parts.push_back({names[index], index + 1, step.by_kind[kind] / step.measured_ranks});
     }
     for (TimePart& part : parts) part.part = ratio(part.seconds * step.measured_ranks, step.summed_wall);
     return parts;

@@ -16,9 +16,8 @@ Estimate estimate(const std::vector<const Measures*>& steps, const NetworkModel&
     Estimate result{network};
     double summed_wall = 0, summed_mpi = 0;
     for (const Measures* step : steps) {
-        const Demand demand = demand_of(*step);
-        const double before = std::min(demand.seconds_on(network_used(*step, demand, networks)), step->least_mpi);
-        const double after = demand.seconds_on(network);
+        const double before = std::min(network_used(*step, networks).seconds_for(step->demand), step->least_mpi);
+        const double after = network.seconds_for(step->demand);
         result.measured_seconds += step->wall;
         result.seconds += step->wall - before + after;
         result.network_seconds += after;
@@ -34,7 +33,7 @@ Strings estimate_assumptions(const std::vector<const Measures*>& steps, const Ne
         "A message costs one latency plus its bytes over the bandwidth, and a collective one latency for each doubling "
         "of the nodes. Nothing overlaps or contends; computing and waiting stay as measured."};
     for (const Measures* step : steps) {
-        const NetworkModel& used = network_used(*step, demand_of(*step), networks);
+        const NetworkModel& used = network_used(*step, networks);
         std::string line =
             fmt::format("{} This run's {} is taken as {} and {} ({}).",
                         step->nodes == 1 ? "Each rank moves to a node of its own."
