@@ -188,6 +188,14 @@ TEST_CASE("each way to lose time has its finding, and a healthy job none") {
     CHECK(findings_of({uneven.ring(5'000'000, 8, 20)}) == "imbalance latency-bound");
 }
 
+TEST_CASE("a gather to all costs every rank's block, as far as its time allows") {
+    const MadeUpStep of_all = MadeUpStep(64, 8).collective("MPI_Allgather", 5'000, 1'000'000, 40).timeline();
+    CHECK_THAT(findings_of({of_all}), Contains("bandwidth-bound") && !Contains("waiting"));
+    CHECK(report_on({of_all}).estimates[1].network_seconds == Approx(56 * 5e9 / 1.25e9).epsilon(0.01));
+    const MadeUpStep of_few = MadeUpStep(64, 8).collective("MPI_Allgather", 5'000, 1'000'000, 1).timeline();
+    CHECK(report_on({of_few}).estimates[0].seconds == Approx(100).epsilon(0.01));
+}
+
 TEST_CASE("a layout is suggested only if it keeps more traffic local") {
     const auto advice = [](const MadeUpStep& step) {
         const Report report = report_on({step});

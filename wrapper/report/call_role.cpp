@@ -18,7 +18,8 @@ CallTraits traits_of(std::string_view call) {
         add(CallRole::one_sided,
             "put get accumulate get_accumulate fetch_and_op compare_and_swap rput rget raccumulate rget_accumulate");
         add(CallRole::rooted, "bcast gather gatherv scatter scatterv reduce");
-        add(CallRole::global, "allreduce allgather allgatherv reduce_scatter reduce_scatter_block scan exscan");
+        add(CallRole::global, "allreduce reduce_scatter reduce_scatter_block scan exscan");
+        add(CallRole::all_gather, "allgather allgatherv");
         add(CallRole::all_to_all, "alltoall alltoallv alltoallw");
         add(CallRole::neighbourhood,
             "neighbor_allgather neighbor_allgatherv neighbor_alltoall neighbor_alltoallv neighbor_alltoallw");

@@ -12,7 +12,8 @@ enum class CallRole {
     exchange,   // MPI_Sendrecv
     one_sided,  // puts, gets and atomics
     rooted,     // through one rank: broadcast, gather, scatter, reduce
-    global,     // every rank needs every other's data: allreduce, allgather, scan
+    global,     // every rank's data are combined: allreduce, scan
+    all_gather,
     all_to_all,
     neighbourhood,
     barrier,  // fences too

@@ -17,9 +17,7 @@ bool has_foreign_traffic(const Measures& step) {
         if (CallTraits{role}.is_collective()) explained += {totals.count * rounds, totals.bytes};
     }
     // A gather to all delivers each rank's part to every node.
-    for (const auto& [name, call] : step.record->calls) {
-        if (name.find("llgather") != std::string::npos) explained.bytes += static_cast<double>(call.bytes) * step.nodes;
-    }
+    explained.bytes += step.role(CallRole::all_gather).bytes * step.nodes;
     constexpr double header_bytes = 100, packet_bytes = 1024;
     if (step.ports.rdma_bytes) {
         return *step.ports.rdma_bytes / threshold::foreign_rdma_factor >
@@ -43,8 +41,8 @@ void count_dependencies(Classification& verdict, const Measures& step) {
         if (step.is_manager(rank.rank)) continue;
         for (const PeerTraffic& peer : rank.peers) worker_messages += peer.rank == rank.rank ? 0 : peer.messages;
     }
-    const double among_all = step.role(CallRole::global).count + step.role(CallRole::all_to_all).count +
-                             step.role(CallRole::neighbourhood).count + step.role(CallRole::barrier).count;
+    const double among_all =
+        step.global_calls() + step.role(CallRole::neighbourhood).count + step.role(CallRole::barrier).count;
     verdict.messages = worker_messages / (step.measured_ranks - static_cast<int>(step.managers.size()));
     verdict.collectives = among_all / step.measured_ranks;
     verdict.rooted = step.role(CallRole::rooted).count / step.measured_ranks;
@@ -61,8 +59,7 @@ bool is_sustained(const Timeline& timeline) {
 }
 
 bool moved_data(const Measures& step, const Classification& verdict) {
-    const double collectives = step.role(CallRole::global).count + step.role(CallRole::all_to_all).count +
-                               step.role(CallRole::neighbourhood).count;
+    const double collectives = step.global_calls() + step.role(CallRole::neighbourhood).count;
     return step.point_to_point().messages > 0 || verdict.rooted > 0 || collectives > 0;
 }
 

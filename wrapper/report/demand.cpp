@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "report/network.hpp"
 #include "report/units.hpp"
 
 namespace hpcrun {
@@ -31,6 +32,15 @@ void add_point_to_point(Demand& demand, const Measures& step) {
     demand.bytes += *std::max_element(link_bytes.begin(), link_bytes.end()) * turns;
 }
 
+// A gather to all brings every rank's block through each link, but the record does not say how many ranks it spans.
+// So this is the most blocks that could have arrived in the time that it took.
+double most_gathered_blocks(const Measures& step) {
+    static const Networks standard;
+    const RoleTotals& gathers = step.role(CallRole::all_gather);
+    const double bandwidth = (step.nodes == 1 ? standard.shared_memory : standard.rdma).bandwidth;
+    return std::max(ratio(gathers.blocking_seconds * bandwidth, gathers.bytes), 1.0);
+}
+
 void add_collectives(Demand& demand, const Measures& step) {
     const double links = step.nodes == 1 ? step.ranks : step.nodes;
     const double rounds = std::ceil(std::log2(links)), remote = (links - 1) / links;
@@ -45,6 +55,7 @@ void add_collectives(Demand& demand, const Measures& step) {
     add(CallRole::barrier, rounds, 0);
     add(CallRole::rooted, rounds, 1);
     add(CallRole::global, rounds, 2 * remote);
+    add(CallRole::all_gather, rounds, std::min(step.ranks * remote, most_gathered_blocks(step)));
     add(CallRole::all_to_all, rounds, ranks_a_link * remote);
     add(CallRole::neighbourhood, 1, 1);
 }

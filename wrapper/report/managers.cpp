@@ -47,8 +47,7 @@ std::map<int, Followers> group_followers(const Measures& step) {
 
 // Calls that only make sense among ranks that advance together.
 bool moves_in_step(const Measures& step) {
-    double calls = step.role(CallRole::exchange).count + step.role(CallRole::global).count +
-                   step.role(CallRole::all_to_all).count + step.role(CallRole::barrier).count;
+    double calls = step.role(CallRole::exchange).count + step.global_calls() + step.role(CallRole::barrier).count;
     if (const auto all = step.record->calls.find("MPI_Waitall"); all != step.record->calls.end()) {
         calls += all->second.count;
     }

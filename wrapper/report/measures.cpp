@@ -86,8 +86,8 @@ void add_calls(Measures& step) {
 void drop_private_collectives(Measures& step) {
     double left = 0;
     for (const RankRecord& rank : step.record->ranks) left += rank.synchronizations;
-    for (const CallRole role :
-         {CallRole::barrier, CallRole::rooted, CallRole::all_to_all, CallRole::neighbourhood, CallRole::global}) {
+    for (const CallRole role : {CallRole::barrier, CallRole::rooted, CallRole::all_to_all, CallRole::neighbourhood,
+                                CallRole::all_gather, CallRole::global}) {
         RoleTotals& totals = step.roles[role];
         // One wait may complete many non-blocking collectives, so only the blocking ones can be checked.
         const double shared = std::min(totals.blocking_count, left);
@@ -169,6 +169,10 @@ double compute_seconds(const RankRecord& rank) {
 
 double share_of(const RankRecord& rank) {
     return std::clamp(ratio(*rank.mpi_seconds, *rank.wall_seconds), 0.0, 1.0);
+}
+
+double Measures::global_calls() const {
+    return role(CallRole::global).count + role(CallRole::all_gather).count + role(CallRole::all_to_all).count;
 }
 
 const PlacementSummary* Measures::placement() const {

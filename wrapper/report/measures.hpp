@@ -80,6 +80,7 @@ struct Measures {
 
     const NodeRecord& first_node() const { return record->nodes.front(); }
     const RoleTotals& role(CallRole which) const { return roles.at(which); }
+    double global_calls() const;                // collectives in which every rank needs every other's data
     const PlacementSummary* placement() const;  // null when not checked
     Volume point_to_point() const;
     // The index of `rank` in record->ranks; nothing if it did not report.
