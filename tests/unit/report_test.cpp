@@ -196,6 +196,15 @@ TEST_CASE("a gather to all costs every rank's block, as far as its time allows")
     CHECK(report_on({of_few}).estimates[0].seconds == Approx(100).epsilon(0.01));
 }
 
+TEST_CASE("a finding that many steps share is said once, and hides no other") {
+    std::vector<MadeUpStep> steps = {solver().ports(0, 90'000'000)};
+    for (int step = 1; step <= 20; ++step) steps.push_back(later(MadeUpStep(8, 2).ring(1'000, 8, 50), step * 100));
+    CHECK_THAT(text_of(steps), Contains("19 more like it: 16.7 min in all") && Contains("Finding 2: Traffic between"));
+    const Report report = report_on(steps);
+    CHECK(report.findings.size() == 21);
+    CHECK(comparison_document(report, report).back().notes.size() == 2);
+}
+
 TEST_CASE("a layout is suggested only if it keeps more traffic local") {
     const auto advice = [](const MadeUpStep& step) {
         const Report report = report_on({step});

@@ -110,8 +110,8 @@ Document comparison_document(const Report& first, const Report& second) {
     }
     for (const Report* report : {&first, &second}) {
         Section& section = document.emplace_back(Section{"Findings of job " + report->job.record->job.id});
-        for (const Finding& finding : report->findings) {
-            section.notes.push_back(fmt::format("{} (up to {}).", finding.title, show_seconds(finding.seconds)));
+        for (const FindingGroup& group : group_findings(*report)) {
+            section.notes.push_back(fmt::format("{} (up to {}).", group.worst->title, show_seconds(group.seconds)));
         }
         if (section.notes.empty()) section.notes = {"None."};
     }

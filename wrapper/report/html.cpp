@@ -75,10 +75,9 @@ std::string tiles(const Analysis& job) {
 std::string findings_html(const Report& report) {
     std::string html;
     const Document sections = finding_sections(report);
+    const std::vector<FindingGroup> groups = group_findings(report);
     for (std::size_t at = 0; at < sections.size(); ++at) {
-        html += card(sections[at], report.findings.empty()     ? "healthy"
-                                   : report.findings[at].alarm ? "alarm"
-                                                               : "finding");
+        html += card(sections[at], groups.empty() ? "healthy" : groups[at].worst->alarm ? "alarm" : "finding");
     }
     return html;
 }

@@ -42,6 +42,17 @@ std::vector<const StepAnalysis*> detailed_steps(const Analysis& job, std::option
     return steps;
 }
 
+std::string stake_of(const FindingGroup& group, const Analysis& job) {
+    const Finding& worst = *group.worst;
+    const Measures& step = job.steps[worst.step - 1].measures;
+    const std::string whose = job.steps.size() > 1 ? fmt::format("step {}", worst.step) : "the run";
+    const std::string more = group.count > 1 ? fmt::format(", and {} more like it", group.count - 1) : "";
+    if (worst.seconds <= 0) return "an unmeasured part of " + whose + more;
+    return fmt::format("up to {}, {} of {}{}{}", show_seconds(worst.seconds),
+                       show_percent(ratio(worst.seconds, step.share ? step.wall : step.elapsed)), whose, more,
+                       group.count > 1 ? ": " + show_seconds(group.seconds) + " in all" : "");
+}
+
 }  // namespace
 
 Report make_report(const JobRecord& job, const ReportRequest& request) {
@@ -75,6 +86,20 @@ std::string programs_of(const Analysis& job) {
 
 std::string extent_of(int ranks, int nodes) {
     return counted(ranks, "rank") + " on " + counted(nodes, "node");
+}
+
+std::vector<FindingGroup> group_findings(const Report& report) {
+    std::vector<FindingGroup> groups;
+    std::map<std::pair<std::string_view, std::string_view>, std::size_t> indexes;
+    for (const Finding& finding : report.findings) {
+        const std::string& program = report.job.steps[finding.step - 1].measures.first_node().program;
+        const auto [entry, is_new] = indexes.try_emplace({finding.kind, program}, groups.size());
+        if (is_new) groups.push_back({&finding});
+        ++groups[entry->second].count;
+        groups[entry->second].seconds += finding.seconds;
+    }
+    std::stable_sort(groups.begin(), groups.end(), [](auto& one, auto& other) { return one.seconds > other.seconds; });
+    return groups;
 }
 
 Section overview_section(const Report& report) {
@@ -111,22 +136,18 @@ Document finding_sections(const Report& report) {
     if (report.findings.empty()) {
         return {{"Findings", {}, {}, {report.job.share ? "None." : "None, but no MPI was measured."}}};
     }
+    const std::vector<FindingGroup> groups = group_findings(report);
     Document sections;
-    for (const Finding& finding : report.findings) {
+    for (const FindingGroup& group : groups) {
         if (sections.size() == most_findings) {
-            sections.back().notes = {
-                fmt::format("{} more are in --format json.", report.findings.size() - most_findings)};
+            sections.back().notes = {fmt::format("{} more are in --format json.", groups.size() - most_findings)};
             break;
         }
-        const Measures& step = report.job.steps[finding.step - 1].measures;
-        const std::string whose = report.job.steps.size() > 1 ? fmt::format("step {}", finding.step) : "the run";
-        const std::string stake =
-            finding.seconds > 0
-                ? fmt::format("up to {}, {} of {}", show_seconds(finding.seconds),
-                              show_percent(ratio(finding.seconds, step.share ? step.wall : step.elapsed)), whose)
-                : "an unmeasured part of " + whose;
+        const Finding& finding = *group.worst;
         sections.push_back({fmt::format("Finding {}: {}", sections.size() + 1, finding.title),
-                            {{"At stake", stake}, {"Evidence", finding.evidence}, {"Next step", finding.advice}}});
+                            {{"At stake", stake_of(group, report.job)},
+                             {"Evidence", finding.evidence},
+                             {"Next step", finding.advice}}});
     }
     return sections;
 }

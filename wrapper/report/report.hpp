@@ -32,6 +32,15 @@ std::string job_title(const JobRecord& job);  // "Job 812 (lammps)"
 std::string programs_of(const Analysis& job);
 std::string extent_of(int ranks, int nodes);  // "8 ranks on 2 nodes"
 
+// The findings of one kind in all the steps of one program.
+struct FindingGroup {
+    const Finding* worst = nullptr;
+    int count = 0;
+    double seconds = 0;
+};
+// By the time at stake, the largest first.
+std::vector<FindingGroup> group_findings(const Report& report);
+
 Section overview_section(const Report& report);
 Section statement_section(const Statement& statement, std::string title = "Coupling statement");
 Document finding_sections(const Report& report);
