@@ -73,6 +73,12 @@ ids() { "$HPCRUN" jobs --format json "$@" | jq -r '[.jobs[].job] | join(" ")'; }
     contains "$("$HPCRUN" report 3 --compare 1 --format html)" "<td>Coupling</td>"
 }
 
+@test "an estimate that cannot be made says why" {
+    make_records many 3
+    contains "$("$HPCRUN" report 3 --latency 30us 2>&1)" "there is no estimate"
+    lacks "$("$HPCRUN" report 1 --latency 30us 2>&1)" "there is no estimate"
+}
+
 @test "a mistake in the options names its cure" {
     make_records many 1
     while IFS='|' read -r words cure; do

@@ -168,6 +168,9 @@ TEST_CASE("2 ms of work and 30 messages a step cost 4% at 3 us and 31% at 30 us"
 
 TEST_CASE("an estimate for the network that a job ran on is its measured time") {
     CHECK(report_on({solver()}).estimates[0].seconds == Approx(100));
+    const Document table = what_if_sections(report_on({solver(), later(MadeUpStep(1, 1, 10'000), 100)}));
+    const std::vector<Strings>& rows = table.at(0).tables.at(0).rows;
+    CHECK(rows.at(0).at(6) == rows.at(1).at(6));
 }
 
 TEST_CASE("each way to lose time has its finding, and a healthy job none") {
@@ -313,6 +316,11 @@ TEST_CASE("quantities are read as people type them") {
     CHECK(parse_moment("2027-01-02", true) == parse_moment("2027-01-03T00:00", false));
     for (const char* wrong : {"2027-02-30", "01/02/2027", "27-01-02", "7"})
         CHECK_THROWS_AS(parse_moment(wrong, false), UsageError);
+}
+
+TEST_CASE("a count just under a million is rounded as one") {
+    CHECK(show_count(999'999.4) == "999,999");
+    CHECK(show_count(999'999.6) == "1 million");
 }
 
 TEST_CASE("names stay text") {

@@ -36,6 +36,9 @@ int run_report(const Arguments& arguments) {
 
     const JobRecord record = read(arguments.text("job"));
     const Report report = make_report(record, request);
+    if ((request.latency || request.bandwidth) && report.estimates.empty()) {
+        say("there is no estimate for another network: no step of this job has several ranks with measured MPI");
+    }
     const bool as_json = arguments.format == "json", as_page = arguments.format == "html";
     if (!arguments.has("compare")) {
         std::cout << (as_json   ? report_json(report)

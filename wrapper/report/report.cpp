@@ -156,7 +156,7 @@ Document what_if_sections(const Report& report) {
     if (report.estimates.empty()) return {};
     Table table{{"Network", "Latency", "Bandwidth", "Time", "Change", "In transit", "In MPI", "Figures"}, "lrrrrrrl"};
     table.rows.push_back({"as it ran", "", "", show_seconds(report.estimates[0].measured_seconds), "", "",
-                          show_percent(report.job.share), "measured"});
+                          show_percent(report.estimates[0].measured_share), "measured"});
     for (const Estimate& estimate : report.estimates) {
         const NetworkModel& network = estimate.network;
         table.rows.push_back({network.name, show_seconds(network.latency), show_bandwidth(network.bandwidth),

@@ -70,8 +70,8 @@ std::string show_bandwidth(double bytes_per_second) {
 }
 
 std::string show_count(double count) {
-    if (count >= 1e9) return brief(count / 1e9) + " billion";
-    if (count >= 1e6) return brief(count / 1e6) + " million";
+    if (count >= 999.5e6) return brief(count / 1e9) + " billion";
+    if (count >= 999'999.5) return brief(count / 1e6) + " million";
     if (count < 10) return count > 0 && count < 0.001 ? "under 0.001" : fmt::format("{:.2g}", count);
     std::string digits = fmt::format("{:.0f}", count);
     return digits.size() > 3 ? digits.insert(digits.size() - 3, ",") : digits;

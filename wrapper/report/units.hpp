@@ -7,7 +7,7 @@
 
 namespace hpcrun {
 
-std::string show_seconds(double seconds);                // "3.2 us", "41.0 s", "2 h 05 min"
+std::string show_seconds(double seconds);                // "3.2 us", "41 s", "2 h 05 min"
 std::string show_bytes(double bytes);                    // "1.5 MB"
 std::string show_bandwidth(double bytes_per_second);     // "25 Gb/s"
 std::string show_count(double count);                    // "0.5", "12,000", "3.4 million"

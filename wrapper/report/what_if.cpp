@@ -14,17 +14,19 @@ double Estimate::network_share() const {
 
 Estimate estimate(const std::vector<const Measures*>& steps, const NetworkModel& network, const Networks& networks) {
     Estimate result{network};
-    double summed_wall = 0, summed_mpi = 0;
+    double summed_wall = 0, summed_mpi = 0, added = 0;
     for (const Measures* step : steps) {
         const double before = std::min(network_used(*step, networks).seconds_for(step->demand), step->least_mpi);
         const double after = network.seconds_for(step->demand);
         result.measured_seconds += step->wall;
         result.seconds += step->wall - before + after;
         result.network_seconds += after;
-        summed_wall += step->summed_wall + (after - before) * step->measured_ranks;
-        summed_mpi += step->summed_mpi + (after - before) * step->measured_ranks;
+        summed_wall += step->summed_wall;
+        summed_mpi += step->summed_mpi;
+        added += (after - before) * step->measured_ranks;
     }
-    result.communication_share = std::clamp(ratio(summed_mpi, summed_wall), 0.0, 1.0);
+    result.measured_share = std::min(ratio(summed_mpi, summed_wall), 1.0);
+    result.communication_share = std::clamp(ratio(summed_mpi + added, summed_wall + added), 0.0, 1.0);
     return result;
 }
 

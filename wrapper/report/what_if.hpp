@@ -7,9 +7,9 @@ namespace hpcrun {
 
 struct Estimate {
     NetworkModel network;
-    double measured_seconds = 0, seconds = 0;  // of the steps with measured MPI, as they ran and on `network`
-    double network_seconds = 0;                // the part of `seconds` that messages are in transit
-    double communication_share = 0;            // waiting included
+    double measured_seconds = 0, seconds = 0;            // of the steps with measured MPI, as they ran and on `network`
+    double network_seconds = 0;                          // the part of `seconds` that messages are in transit
+    double measured_share = 0, communication_share = 0;  // of the same steps; waiting included
 
     double network_share() const;
 };
