@@ -41,6 +41,14 @@ END
     contains "$output" "A run under hpcrun"
 }
 
+@test "C: a name that touches a quote hides no code" {
+    cat >tree/a.c <<'END'
+void step() { printf("%" PRIuPTR" (bytes)", n); MPI_Allreduce(x); }
+void pick() { switch (c) { case'"': MPI_Bcast(u8'"'); } long n = 0xff'ff; MPI_Gather(u8R"(MPI_Send(a)")"); }
+END
+    scanned '$calls | keys == ["MPI_Allreduce", "MPI_Bcast", "MPI_Gather"]'
+}
+
 @test "Fortran: any letter case, both source forms, with a BOM and CRLF" {
     printf '\xef\xbb\xbf' >tree/OLD.F
     sed 's/$/\r/' >>tree/OLD.F <<'END'

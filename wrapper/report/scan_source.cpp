@@ -1,6 +1,4 @@
 // Finds the MPI calls in one source file.
-#include <algorithm>
-
 #include "report/scan.hpp"
 #include "report/source_places.hpp"
 
@@ -8,10 +6,6 @@ namespace hpcrun {
 namespace {
 
 using Tokens = std::vector<Token>;
-
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-    return std::find(words.begin(), words.end(), word) != words.end();
-}
 
 // `MPI_Send(...)`, and not the declaration in a header or a serial stub.
 std::string_view function_call(const Tokens& tokens, std::size_t at, const std::string& word) {

@@ -38,6 +38,12 @@ std::size_t past_string(std::string_view source, std::size_t at, std::string_vie
     return std::min(at, source.size());
 }
 
+std::string_view word_before(std::string_view source, std::size_t end) {
+    std::size_t start = end;
+    while (start > 0 && is_word_letter(source[start - 1])) --start;
+    return source.substr(start, end - start);
+}
+
 // Each of these gives the end of the comment or string that starts at `at`, or `at` if none does.
 
 std::size_t past_c_text(std::string_view source, std::size_t at) {
@@ -48,16 +54,15 @@ std::size_t past_c_text(std::string_view source, std::size_t at) {
         while (end < source.size() && source[end - 1] == '\\') end = line_end(source, end + 1);
         return end;
     }
-    constexpr std::size_t longest_raw_opening = 19;
-    if (const std::size_t open = rest.starts_with("R\"") ? rest.substr(0, longest_raw_opening).find('(') : npos;
-        open != npos) {
-        return past(source, std::string(")").append(rest.substr(2, open - 2)).append("\""), at + open);
+    if (rest[0] != '"' && rest[0] != '\'') return at;
+    const std::string_view prefix = word_before(source, at);
+    constexpr std::size_t longest_raw_opening = 18;
+    const std::size_t open = rest.substr(0, longest_raw_opening).find('(');
+    if (rest[0] == '"' && open != npos && is_one_of(prefix, {"R", "LR", "uR", "UR", "u8R"})) {
+        return past(source, std::string(")").append(rest.substr(1, open - 1)).append("\""), at + open);
     }
-    const bool separates_digits =
-        rest[0] == '\'' && at > 0 && std::isxdigit(static_cast<unsigned char>(source[at - 1]));
-    if (rest[0] == '"' || (rest[0] == '\'' && !separates_digits))
-        return past_string(source, at, rest.substr(0, 1), true);
-    return at;
+    const bool separates_digits = rest[0] == '\'' && !is_one_of(prefix, {"", "L", "u", "U", "u8", "case", "return"});
+    return separates_digits ? at : past_string(source, at, rest.substr(0, 1), true);
 }
 
 std::size_t past_python_text(std::string_view source, std::size_t at) {
@@ -124,8 +129,8 @@ std::optional<Language> language_of(const fs::path& file) {
     return found == languages.end() ? std::nullopt : std::optional(found->second);
 }
 
-bool Token::is_word() const {
-    return !text.empty() && is_word_letter(text[0]);
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+    return std::find(words.begin(), words.end(), word) != words.end();
 }
 
 void blank_non_code(std::string& source, Language language) {

@@ -20,8 +20,9 @@ struct Token {
     bool starts_line = false;
 
     bool is(char letter) const { return text.size() == 1 && text[0] == letter; }
-    bool is_word() const;
 };
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words);
 
 // Overwrites comments, strings and `#if 0` blocks with blanks. Lines keep their numbers.
 void blank_non_code(std::string& source, Language language);
