@@ -242,21 +242,27 @@ TEST_CASE("pruning removes old jobs, and nothing that is not ours") {
     const auto age = [](const fs::path& path) {
         fs::last_write_time(path, fs::file_time_type::clock::now() - std::chrono::hours(24 * 3));
     };
-    write_node_record(records.path, node_of("1", "0", "n1", 0));
-    write_node_record(records.path, node_of("2", "0", "n1", 0));
-    const fs::path own = records.path / "results@2020";
-    fs::create_directory(own);
-    write_file_atomically(own / "thesis.tex", "");
-    fs::create_directory_symlink(own, records.path / "1@1000/_link");
-    age(own);
-    age(records.path / "1@1000");
+    for (const char* id : {"1", "2"}) {
+        NodeRecord node = node_of(id, "0", "n1", 0);
+        node.job.run = 1'700'000'000;
+        write_node_record(records.path, node);
+    }
+    const Strings own = {"a@1700000000/thesis.tex", "b@1700000000/.git", "results@2020/_build"};
+    for (const std::string& file : own) {
+        fs::create_directories(records.path / file);
+        age((records.path / file).parent_path());
+    }
+    const fs::path old = records.path / "1@1700000000";
+    fs::create_directory_symlink(records.path / "results@2020", old / "_link");
+    age(old);
 
     prune_records(records.path, 0);
     prune_records(records.path, 4);
-    CHECK(fs::exists(records.path / "1@1000"));
+    CHECK(fs::exists(old));
     prune_records(records.path, 2);
-    CHECK(list_directory(records.path) == Strings{"2@1000", "results@2020"});
-    CHECK(fs::exists(own / "thesis.tex"));
+    CHECK_FALSE(fs::exists(old));
+    CHECK(fs::exists(records.path / "2@1700000000"));
+    for (const std::string& file : own) CHECK(fs::exists(records.path / file));
 }
 
 TEST_CASE("a rank's counters can be read while it runs, and stop when it is marked as ended") {

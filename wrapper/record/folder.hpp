@@ -21,7 +21,8 @@ class Folder {
     // When an entry was last added, replaced or removed, in seconds since 1970.
     double changed() const { return status_.st_mtim.tv_sec + status_.st_mtim.tv_nsec * 1e-9; }
 
-    // In no order, and without hidden ones.
+    // In no order; names() leaves out the hidden ones.
+    Strings all_names() const;
     Strings names() const;
 
     // The contents of a regular text file of the folder's owner. Throws Error that gives only the reason.
@@ -33,7 +34,6 @@ class Folder {
   private:
     Folder(int parent, const char* name);
     int descriptor() const { return dirfd(listing_.get()); }
-    Strings all_names() const;
 
     std::unique_ptr<DIR, int (*)(DIR*)> listing_{nullptr, closedir};
     struct stat status_ {};

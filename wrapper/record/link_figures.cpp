@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "common/error.hpp"
 
@@ -20,8 +20,7 @@ fs::path figures_file(const fs::path& records, const std::string& fabric_kind) {
 
 // 0 for anything but a finite number above 0.
 double positive(const std::string& text) {
-    const double number = parse_number<double>(text).value_or(0);
-    return std::isfinite(number) && number > 0 ? number : 0;
+    return std::max(parse_number<double>(text).value_or(0), 0.0);
 }
 
 }  // namespace

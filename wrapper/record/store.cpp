@@ -204,13 +204,17 @@ JobRecord read_job(const fs::path& folder, const std::string& step) {
 
 void prune_records(const fs::path& records, int days) {
     if (days <= 0) return;
+    constexpr std::int64_t earliest_run = 1'000'000'000;
     const double oldest_kept = unix_time() - days * 86400.0;
     visit_jobs(open_records(records), records, true, [&](const Folder& parent, const StoredJob& job) {
         const std::string name = job.path.filename();
         if (job.changed >= oldest_kept) return;
-        // The user's own folders may stand among ours, under any name.
-        const auto ours = [](const std::string& entry) { return is_record_name(entry) || entry.starts_with('_'); };
-        if (std::ranges::all_of(Folder(parent, name).names(), ours)) parent.remove(name);
+        // The user's own folders may stand among ours, under any name, such as "results@2020".
+        const Strings entries = Folder(parent, name).all_names();
+        const auto ours = [](const std::string& entry) {
+            return is_record_name(entry) || entry.starts_with('_') || entry.starts_with(".draft-");
+        };
+        if (job.run >= earliest_run && std::ranges::all_of(entries, ours)) parent.remove(name);
     });
 }
 
