@@ -55,6 +55,23 @@ void shift_by_polling() {
     for (int done = 0; !done;) MPI_Testall(2, requests, &done, MPI_STATUSES_IGNORE);
 }
 
+// Eight messages of 1 KiB a step: the receives are started one by one, and the sends together.
+void shift_persistently(int steps) {
+    constexpr int messages = 8, bytes = 1024;
+    make_room(std::size_t{messages} * bytes);
+    std::vector<MPI_Request> receives(messages), sends(messages);
+    for (int tag = 0, offset = 0; tag < messages; ++tag, offset += bytes) {
+        MPI_Recv_init(&incoming[offset], bytes, MPI_BYTE, (rank + size - 1) % size, tag, MPI_COMM_WORLD,
+                      &receives[tag]);
+        MPI_Send_init(&outgoing[offset], bytes, MPI_BYTE, (rank + 1) % size, tag, MPI_COMM_WORLD, &sends[tag]);
+    }
+    for (int step = 0; step < steps; ++step) {
+        for (MPI_Request& receive : receives) MPI_Start(&receive);
+        MPI_Startall(messages, sends.data());
+        for (auto* requests : {&receives, &sends}) MPI_Waitall(messages, requests->data(), MPI_STATUSES_IGNORE);
+    }
+}
+
 void transpose(int bytes) {
     make_room(bytes);
     MPI_Alltoall(outgoing.data(), bytes / size, MPI_BYTE, incoming.data(), bytes / size, MPI_BYTE, MPI_COMM_WORLD);
@@ -122,6 +139,7 @@ const std::map<std::string, Pattern> patterns = {
     {"polling-manager", {25, [](int tasks) { farm(tasks, poll_for_request); }}},
     {"halo", loop(10, [] { work(0.1); shift(8192); sum(); })},
     {"polling-halo", loop(20, [] { work(0.02); shift_by_polling(); })},
+    {"persistent-halo", {1000, shift_persistently}},
     {"chatty", loop(300'000, [] { shift(8); })},
     {"bulky", loop(60, [] { shift(16 << 20); })},
     {"imbalance", loop(10, [] { work(rank == 0 ? 0.09 : 0.015); sum(); })},

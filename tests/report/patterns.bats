@@ -56,6 +56,14 @@ setup() { setup_reports; }
     is_class tight
 }
 
+@test "persistent sends count by their own sizes, and persistent receives not at all" {
+    for MPI in mpich openmpi; do
+        run_pattern persistent-halo 10
+        holds "$REPORT" '.steps[0] | .message_sizes == [{from_bytes: 1024, count: 160}] and
+            (.calls | .MPI_Startall.count == 20 and .MPI_Start.count == 160 and .MPI_Startall.bytes == 163840)'
+    done
+}
+
 @test "many small messages are latency-bound" {
     run_pattern chatty 600000
     finds latency-bound

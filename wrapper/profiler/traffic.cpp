@@ -37,17 +37,6 @@ std::uint64_t collective_bytes(const CallInfo& call, const Word* arguments, Hand
     return at.type_array ? sum : bytes_in(sum, type, handles);
 }
 
-// Counts each request's message at its peer, and returns their bytes.
-std::uint64_t start_requests(Word requests, std::uint64_t count, Handles& handles) {
-    std::uint64_t bytes = 0;
-    for (std::uint64_t index = 0; requests != 0 && index < count; ++index) {
-        const Transfer transfer = handles.request(abi.handle_in(requests, index));
-        count_at_peer(transfer);
-        bytes += transfer.bytes;
-    }
-    return bytes;
-}
-
 Transfer transfer_of(const CallInfo& call, const Word* arguments, Handles& handles) {
     using payload::absent;
     using payload::Shape;
@@ -58,9 +47,6 @@ Transfer transfer_of(const CallInfo& call, const Word* arguments, Handles& handl
     // On a communicator with two sides, the root's side passes a negative root and no data of its own.
     if (at.root != absent && static_cast<int>(arguments[at.root]) < 0) return {};
 
-    if (at.shape == Shape::started) {
-        return {start_requests(arguments[at.buffer], items_in(call, arguments), handles)};
-    }
     if (at.shape >= Shape::to_all || at.buffer != absent) return {collective_bytes(call, arguments, handles)};
 
     std::uint64_t count = items_in(call, arguments);
@@ -92,6 +78,19 @@ Traffic traffic_of(std::size_t row, const Word* arguments, Thread& thread) {
                                traffic.synchronizes, traffic.transfer.peer});
     }
     return traffic;
+}
+
+std::uint64_t count_started(const CallInfo& call, const Word* arguments, Handles& handles,
+                            counter_file::CallEntry& counters) {
+    const Word requests = arguments[call.payload.buffer];
+    const std::uint64_t before = counters.bytes;
+    ++counters.starts;
+    handles.refresh();
+    for (std::uint64_t index = 0; requests != 0 && index < items_in(call, arguments); ++index) {
+        const Transfer transfer = handles.request(abi.handle_in(requests, index));
+        if (transfer.peer || transfer.bytes > 0) count_message(transfer, counters);  // else it is a receive
+    }
+    return counters.bytes - before;
 }
 
 }  // namespace hpcrun::profiler

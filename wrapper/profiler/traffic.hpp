@@ -1,6 +1,9 @@
 // Works out from a call's arguments how much it moves, and to whom. It reads only those that MPI itself would.
 #pragma once
 
+#include <algorithm>
+#include <bit>
+
 #include "profiler/thread.hpp"
 
 namespace hpcrun::profiler {
@@ -11,10 +14,14 @@ HPCRUN_INLINE std::uint64_t count_in(const CallInfo& call, Word argument) {
     return count > 0 ? count : 0;
 }
 
-HPCRUN_INLINE void count_at_peer(const Transfer& transfer) {
-    if (!transfer.peer) return;
-    ++transfer.peer->messages;
-    transfer.peer->bytes += transfer.bytes;
+HPCRUN_INLINE void count_message(const Transfer& transfer, counter_file::CallEntry& counters) {
+    const std::uint64_t bytes = transfer.bytes;
+    if (transfer.peer) {
+        ++transfer.peer->messages;
+        transfer.peer->bytes += bytes;
+    }
+    counters.bytes += bytes;
+    ++counters.sizes[std::min<std::size_t>(std::bit_width(2 * bytes + 1) - 1, counter_file::size_classes - 1)];
 }
 
 HPCRUN_INLINE std::uint64_t items_in(const CallInfo& call, const Word* arguments) {
@@ -39,5 +46,9 @@ struct Traffic {
 
 // Leaves a shortcut for the next call like this one.
 Traffic traffic_of(std::size_t row, const Word* arguments, Thread& thread);
+
+// Counts a call of MPI_Start or MPI_Startall, and each message that it starts. Returns their bytes.
+std::uint64_t count_started(const CallInfo& call, const Word* arguments, Handles& handles,
+                            counter_file::CallEntry& counters);
 
 }  // namespace hpcrun::profiler

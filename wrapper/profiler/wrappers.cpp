@@ -2,8 +2,6 @@
 // latter. Each goes on to the next function of the same name, so another tool may stand before us or after us.
 #include "profiler/wrappers.hpp"
 
-#include <algorithm>
-#include <bit>
 #include <cstdio>
 #include <tuple>
 
@@ -25,10 +23,7 @@ std::array<std::array<std::atomic<void*>, 2>, mpi_calls.size()> next_functions;
 const void* bound_library = nullptr;
 
 HPCRUN_INLINE void count_call(const Traffic& traffic, Thread& thread, CallEntry& counters) {
-    const std::uint64_t bytes = traffic.transfer.bytes;
-    count_at_peer(traffic.transfer);
-    counters.bytes += bytes;
-    ++counters.sizes[std::min<std::size_t>(std::bit_width(2 * bytes + 1) - 1, counter_file::size_classes - 1)];
+    count_message(traffic.transfer, counters);
     thread.entry.synchronizations += traffic.synchronizes;
 }
 
@@ -42,9 +37,14 @@ HPCRUN_INLINE void leave(const CallInfo& call, const Word* arguments, int result
 
 int measure(std::size_t row, const Word* arguments, Thread& thread, CallEntry& counters, auto proceed) {
     const CallInfo& call = mpi_calls[row];
-    const Traffic traffic = traffic_of(row, arguments, thread);
     const bool prepares = call.mode == CallMode::persistent;
-    count_call(prepares ? Traffic{} : traffic, thread, counters);
+    Traffic traffic;
+    if (call.payload.shape == Shape::started) {
+        traffic.transfer.bytes = count_started(call, arguments, thread.handles, counters);
+    } else {
+        traffic = traffic_of(row, arguments, thread);
+        count_call(prepares ? Traffic{} : traffic, thread, counters);
+    }
 
     Stopwatch& stopwatch = thread.stopwatch;
     const bool large = traffic.transfer.bytes >= Stopwatch::large_message;

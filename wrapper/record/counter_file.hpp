@@ -35,7 +35,7 @@ inline Ticks read_clock([[maybe_unused]] Clock clock) {
 }
 
 // The last byte is the version. Entries name functions by their row in the table, so its length is part of it.
-constexpr std::uint64_t signature = 0x6870'6372'0000'0001 | mpi_calls.size() << 8;
+constexpr std::uint64_t signature = 0x6870'6372'0000'0002 | mpi_calls.size() << 8;
 
 enum class Stage : std::uint32_t {
     initializing,
@@ -104,7 +104,9 @@ struct alignas(cache_line) CallEntry {
     // Those of the timed calls that were like the skipped ones. They apportion the thread's skipped ticks.
     std::uint64_t quick_calls;
     Ticks quick_ticks;
-    std::array<std::uint64_t, size_classes> sizes;  // their sum is the number of calls
+    // Their sum is the number of calls. But MPI_Start and MPI_Startall count each message here, and themselves below.
+    std::array<std::uint64_t, size_classes> sizes;
+    std::uint64_t starts;
 };
 
 struct alignas(cache_line) PeerEntry {

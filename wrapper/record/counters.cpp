@@ -108,6 +108,7 @@ Ticks end_of(const Program& program, bool followed) {
 }
 
 std::uint64_t count_of(const CallEntry& call) {
+    if (mpi_calls[call.row].payload.shape == payload::Shape::started) return call.starts;
     return std::accumulate(call.sizes.begin(), call.sizes.end(), std::uint64_t{0});
 }
 
