@@ -26,6 +26,15 @@ unmeasured_for() {
     done
 }
 
+@test "a rank that runs MPI programs without end fills no memory with their counters" {
+    run -0 hpcrun mpirun.mpich -n 1 bash -ec 'touch "$HPCRUN_COUNTERS"{,.{1..254}}
+        for run in 1 2 3; do env -i LD_PRELOAD="$LD_PRELOAD" HPCRUN_COUNTERS="$HPCRUN_COUNTERS" "$0" plain; done' \
+        "$APPS/awkward.mpich"
+    [[ $(grep -c "rank 0 done" <<<"$output") == 3 ]]
+    barriers_are 3
+    holds "$(report)" 'any(.steps[0].nodes[0].notices[]; contains("first 256 MPI programs"))'
+}
+
 @test "forked children count nothing and end nothing" {
     for mpi in openmpi mpich; do
         run -0 hpcrun -n 1 "$APPS/awkward.$mpi" fork

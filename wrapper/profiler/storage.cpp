@@ -55,7 +55,7 @@ void* take(std::size_t size) {
 
 Header* create_counter_file(const char* path) {
     file_size = free_size = 0;
-    for (int number = 0;; ++number) {
+    for (int number = 0; number < counter_file::most_programs; ++number) {
         const int length = number == 0 ? std::snprintf(file_path.data(), file_path.size(), "%s", path)
                                        : std::snprintf(file_path.data(), file_path.size(), "%s.%d", path, number);
         if (length >= PATH_MAX) return nullptr;
@@ -66,6 +66,7 @@ Header* create_counter_file(const char* path) {
         header->signature = counter_file::signature;
         return header;
     }
+    return nullptr;
 }
 
 void* reserve(std::size_t size, const Lock& /*held*/) {

@@ -6,7 +6,8 @@
 
 namespace hpcrun::profiler {
 
-// Creates `path`, or the first of path.1, path.2, ... that no other program of the rank has. Null on any failure.
+// Creates `path`, or the first of path.1, path.2, ... that no other program of the rank has. Null on any failure,
+// and past the limit of programs.
 counter_file::Header* create_counter_file(const char* path);
 
 // Zeroed space at the file's end. When there is none, the file says so, and this returns null.

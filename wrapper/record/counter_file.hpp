@@ -37,6 +37,9 @@ inline Ticks read_clock([[maybe_unused]] Clock clock) {
 // The last byte is the version. Entries name functions by their row in the table, so its length is part of it.
 constexpr std::uint64_t signature = 0x6870'6372'0000'0002 | mpi_calls.size() << 8;
 
+// Each MPI program of a rank has a file, which takes the node's memory until the step ends.
+constexpr int most_programs = 256;
+
 enum class Stage : std::uint32_t {
     initializing,
     running,

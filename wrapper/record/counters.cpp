@@ -248,6 +248,11 @@ void mark_rank_ended(const fs::path& counters, double when) {
 
 bool add_rank_counters(const fs::path& counters, RankRecord& rank, NodeRecord& node) {
     const std::vector<fs::path> files = files_of(counters);
+    if (std::ssize(files) >= counter_file::most_programs) {
+        const std::string notice =
+            "only a rank's first " + std::to_string(counter_file::most_programs) + " MPI programs are measured";
+        if (std::ranges::count(node.notices, notice) == 0) node.notices.push_back(notice);
+    }
     bool all_finalized = true;
     for (const fs::path& file : files) {
         Program program;
