@@ -63,10 +63,8 @@ bool anyone_polls(const Measures& step) {
 
 // A star alone proves nothing: so is any pair, the middle of a chain of three, and a reduction written by hand.
 bool serves(const RankRecord& hub, const Followers& workers, bool in_step, bool polling) {
-    constexpr int unmistakable_star = 3;
-    constexpr double least_tasks = 2;
-    if (!is_measured(hub) || workers.messages < least_tasks * workers.count) return false;
-    if (workers.count >= unmistakable_star && workers.fewest_messages < workers.most_messages) return true;
+    if (!is_measured(hub) || workers.messages < threshold::least_tasks * workers.count) return false;
+    if (workers.count >= threshold::unmistakable_star && workers.fewest_messages < workers.most_messages) return true;
     if (in_step) return false;
     const bool alone_takes_any = hub.any_source && !workers.any_source;
     // A manager that sleeps between polls looks busy.

@@ -14,6 +14,8 @@ constexpr double burst_rate = 3'000;       // if they average this rate over the
 
 // A manager and its workers.
 constexpr double worker_loyalty = 0.9;              // of a worker's messages go to its manager
+constexpr double least_tasks = 2;                   // messages from the average worker
+constexpr int unmistakable_star = 3;                // workers, with unequal numbers of messages
 constexpr double idle_manager = 0.15;               // of its workers' computing time,
 constexpr double idle_manager_of_any_source = 0.6;  // or so much if it alone receives from any source
 constexpr double one_way = 0.1;  // workers that wait for so few of their messages only deliver results
