@@ -128,6 +128,8 @@ TEST_CASE("RDMA traffic that MPI does not explain leaves the class and the need 
     const MadeUpStep training = MadeUpStep(8, 2).collective("MPI_Bcast", 1, 128, 0).ports(50'000'000'000, 0);
     CHECK(class_of({training}).empty());
     CHECK(class_of({solver().ports(100'000'000, 0)}) == "tight");
+    MadeUpStep persistent = MadeUpStep(8, 2).collective("MPI_Alltoall_init", 1, 0, 0);
+    CHECK(class_of({persistent.collective("MPI_Start", 10'000, 1'000'000, 5).ports(20'000'000'000, 0)}) == "tight");
     const MadeUpStep long_sweep = MadeUpStep(8, 2, 100'000).collective("MPI_Barrier", 1, 0, 0);
     CHECK_FALSE(report_on({training, later(long_sweep, 200)}).job.needs_fabric.has_value());
 }

@@ -78,8 +78,12 @@ void add_calls(Measures& step) {
         step.sizes.resize(std::max(step.sizes.size(), call.sizes.size()));
         for (std::size_t bin = 0; bin < call.sizes.size(); ++bin) step.sizes[bin] += call.sizes[bin];
     }
-    // A persistent collective is named once, when it is made; each use shows only as a start.
-    if (persistent) step.roles[*persistent].count += starts;
+    // A persistent collective is named once, when it is made; each use shows only as a start, with bytes for no peer.
+    if (!persistent) return;
+    const double sent =
+        step.role(CallRole::send).bytes + step.role(CallRole::exchange).bytes + step.role(CallRole::one_sided).bytes;
+    step.roles[*persistent].count += starts;
+    step.roles[*persistent].bytes += std::max(sent - step.point_to_point().bytes, 0.0);
 }
 
 // A collective on a communicator of one rank is a call, but no synchronization, and involves no network.
@@ -208,9 +212,9 @@ Measures measure(const StepRecord& step) {
     Measures measures{.record = &step};
     add_layout(measures);
     add_times(measures);
+    add_traffic(measures);
     add_calls(measures);
     drop_private_collectives(measures);
-    add_traffic(measures);
     add_ports(measures);
     measures.demand = demand_of(measures);
     measures.managers = find_managers(measures);
