@@ -19,16 +19,25 @@
 namespace hpcrun {
 namespace {
 
-// The comment sums the whole job, so redoing it after each of many launches would cost the square of their number.
-bool is_comment_due(const fs::path& folder) {
-    constexpr std::size_t few_files = 100;
-    const fs::path mark = folder / "_commented";
+// Whether the work that `mark` stands for was last begun over `seconds` ago. If so, it counts as begun now.
+bool is_due(const fs::path& mark, double seconds) {
     struct stat last {};
-    const bool recent = stat(mark.c_str(), &last) == 0 && unix_time() < static_cast<double>(last.st_mtime + 60);
-    if (recent && list_directory(folder).size() > few_files) return false;
+    if (stat(mark.c_str(), &last) == 0 && unix_time() < static_cast<double>(last.st_mtime) + seconds) return false;
     const FileDescriptor touched(
         open(mark.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));
     return true;
+}
+
+// The comment sums the whole job, so redoing it after each of many launches would cost the square of their number.
+bool is_comment_due(const fs::path& folder) {
+    constexpr std::size_t few_files = 100;
+    return is_due(folder / "_commented", 60) || list_directory(folder).size() <= few_files;
+}
+
+// Pruning opens every job's folder.
+void prune_now_and_then(const fs::path& records, const Settings& settings) {
+    const auto days = static_cast<int>(settings.number(Key::keep_days));
+    if (days > 0 && is_due(records / "_pruned", 3600)) prune_records(records, days);
 }
 
 void write_comment(const JobRecord& record, const Environment& environment) {
@@ -74,8 +83,7 @@ std::string close(const fs::path& records, const JobIdentity& job, const std::st
                   const Environment& environment) {
     try {
         settle_abandoned_folders();
-        if (settings.number(Key::keep_days) > 0)
-            prune_records(records, static_cast<int>(settings.number(Key::keep_days)));
+        prune_now_and_then(records, settings);
         const fs::path folder = job_directory(records, job);
         JobRecord record = access(folder.c_str(), F_OK) == 0 ? read_job(folder, step) : JobRecord();
         if (environment.contains(unasked_variable) && !has_news(record)) return "";
@@ -93,12 +101,11 @@ std::string close(const fs::path& records, const JobIdentity& job, const std::st
 
 // An srun that made its own job never told us the id, but the job's folder holds a file named after the launch.
 std::optional<JobIdentity> find_own_job(const Launch& launch) {
-    std::vector<fs::path> folders = list_jobs(launch.records);
-    std::erase_if(folders, [&](const fs::path& folder) {
-        return folder.filename().native().find(std::to_string(launch.job.run)) == std::string::npos;
-    });
-    for (const fs::path& folder : folders) {
-        if (const JobRecord record = read_job(folder, launch.id); !record.steps.empty()) return record.job;
+    const std::string same_run = "@" + std::to_string(launch.job.run);
+    for (const std::string& name : list_directory(launch.records)) {
+        if (!name.ends_with(same_run)) continue;
+        if (const JobRecord record = read_job(launch.records / name, launch.id); !record.steps.empty())
+            return record.job;
     }
     return std::nullopt;
 }

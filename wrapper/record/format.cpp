@@ -228,7 +228,7 @@ std::string format_record(const NodeRecord& record) {
 }
 
 NodeRecord parse_record(std::string_view text) {
-    if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text.starts_with(mark)) text.remove_prefix(mark.size());
+    text = without_byte_order_mark(text);
     std::string_view first = take_line(text);
     if (take(first, '\t') != signature) throw Error("it is not an hpcrun record");
     if (parse_number<int>(first) != record_format) {

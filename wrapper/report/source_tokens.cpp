@@ -106,7 +106,7 @@ void blank_disabled_blocks(std::string& source) {
 }
 
 void use_unix_lines(std::string& source) {
-    if (source.starts_with("\xef\xbb\xbf")) source.erase(0, 3);
+    source = without_byte_order_mark(source);
     if (source.find('\n') == npos) std::replace(source.begin(), source.end(), '\r', '\n');
     std::erase(source, '\r');
 }
