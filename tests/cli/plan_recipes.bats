@@ -149,8 +149,9 @@ stops() {
     fake_interface vx type=vxlan
     fake_address mlx5_0 0 10.9.0.5/24 vx
     UCX_NET_DEVICES=mlx5_0:1 sets openmpi UCX_IB_GID_INDEX=5
-    printf 'UCX_NET_DEVICES=mlx5_2:1\n[Grace]\nUCX_IB_GID_INDEX=2\n' >"$BATS_TEST_TMPDIR/ucx.conf"
-    UCX_CONFIG_DIR=$BATS_TEST_TMPDIR sets openmpi UCX_NET_DEVICES OMPI_MCA_pml=ucx
+    mkdir "$BATS_TEST_TMPDIR/ucx"
+    printf 'UCX_NET_DEVICES=mlx5_2:1\n[Grace]\nUCX_IB_GID_INDEX=2\n' >"$BATS_TEST_TMPDIR/ucx/ucx.conf"
+    UCX_CONFIG_DIR=$BATS_TEST_TMPDIR/ucx sets openmpi UCX_NET_DEVICES OMPI_MCA_pml=ucx
     fake_files "$FAKE/etc" nccl.conf=NCCL_IB_HCA=mlx5
     sets openmpi NCCL_IB_HCA NCCL_IB_GID_INDEX UCX_IB_GID_INDEX=3
 }

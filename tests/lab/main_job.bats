@@ -112,7 +112,9 @@ holds_incomplete() { holds "$(report_json)" '.complete == false and (.steps[0].r
     submit "srun $APPS/witness.mpich" --fabric-auto --array=1-2
     eventually 60 job_ended "$JOB"
     for task in 1 2; do holds "$(report_json "${JOB}_$task")" '.complete and (.steps | length) == 1'; done
-    run -0 alice srun --fabric-auto -n1 -w n1 "$APPS/witness.openmpi" : -n2 -w n2 "$APPS/witness.openmpi"
+    # Without pmix: with or without us, Slurm 22.05's srun now and then hangs at the end of such a step.
+    rank=("$APPS/witness.openmpi" --before-init)
+    run -0 alice srun --fabric-auto --mpi=none -n1 -w n1 "${rank[@]}" : -n2 -w n2 "${rank[@]}"
     holds "$(report_json)" '.complete and [.steps[0].ranks[].host] == ["n1", "n2", "n2"]'
 }
 
