@@ -50,12 +50,11 @@ job_ms() { paired_ms 1 "LAB_TIMEOUT=600 alice salloc -Q -N1 --fabric-auto bash -
 few=$(job_ms 100) many=$(job_ms 1000)
 target "a job of 1000 steps / one of 100" "$(calc "$many / $few")" max 12 "$many ms, $few ms"
 
-added_on() { # NODES
-    read -r bare ours < <(nodes=$1 option=--fabric-auto in_job "srun --fabric-auto=off true" "srun true" 2>/dev/null)
-    calc "$ours - $bare"
-}
-few=$(added_on 1) many=$(added_on 4)
-target "ms added on four nodes / on one; they share these CPUs" "$(calc "$many / $few")" max 4.8 "$many ms, $few ms"
+# Real nodes pay side by side; these share the machine's CPUs, so their costs add up.
+for count in 1 4; do
+    read -r bare ours < <(nodes=$count option=--fabric-auto in_job "srun --fabric-auto=off true" "srun true" 2>/dev/null)
+    target "$count-node step: ms added for each node" "$(calc "($ours - $bare) / $count")" max 15 "$ours ms, $bare ms"
+done
 
 # A whole step's jitter is larger than this cost, so loading the plugin is timed alone: in srun and in slurmstepd.
 read -r without with < <(rounds=301 in_job "SLURM_CONF=$LAB/etc/no-plugin.conf srun --version" "srun --version")

@@ -14,7 +14,7 @@ tuned="mpirun.openmpi -n 2 --bind-to core --mca pml ob1 --mca btl self,vader"
 # The hand-tuned line runs twice; how far it is from itself shows the noise.
 compare() {
     local hand ours again bare
-    read -r hand ours again bare < <(paired_ms "${ROUNDS:-5}" "$tuned $2" "$HPCRUN -n 2 $2" "$tuned $2" "mpirun.openmpi -n 2 $2")
+    read -r hand ours again bare < <(paired_ms "${ROUNDS:-9}" "$tuned $2" "$HPCRUN -n 2 $2" "$tuned $2" "mpirun.openmpi -n 2 $2")
     target "$1: hpcrun / hand-tuned" "$(calc "2 * $ours / ($hand + $again)")" max 1.03 \
         "$ours ms; hand-tuned $hand and $again ms; bare $bare ms"
 }
