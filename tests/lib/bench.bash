@@ -16,11 +16,12 @@ target() {
 calc() { awk "BEGIN { printf \"%.4f\", $1 }"; }
 median() { sort -g | awk '{ v[NR] = $1 } END { print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2 }'; }
 
-# paired_ms ROUNDS COMMAND...: each command's median time in ms. They take turns, so noise hits all alike.
+# paired_ms ROUNDS COMMAND...: each command's median time in ms. They take turns in a random order, so noise hits
+# all alike.
 paired_ms() {
     local round index start times=() commands=("${@:2}")
     for ((round = 0; round < $1; round++)); do
-        for index in "${!commands[@]}"; do
+        for index in $(shuf -e "${!commands[@]}"); do
             start=${EPOCHREALTIME//[.,]/}
             eval "${commands[index]}" >/dev/null 2>&1 </dev/null ||
                 { echo "failed: ${commands[index]}" >&2 && return 1; }
