@@ -103,15 +103,18 @@ void repeat(int times, const std::function<void()>& step) {
     for (int done = 0; done < times; ++done) step();
 }
 
-void write_file(int steps) {
+// Reports ignore what takes only a moment, so patterns that run at the machine's speed go by the clock.
+constexpr double noticeable_seconds = 0.3;
+
+void write_file() {
     constexpr int bytes = 1 << 20;
     make_room(bytes);
     MPI_File file = MPI_FILE_NULL;
     MPI_File_open(MPI_COMM_WORLD, "patterns.out", MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_DELETE_ON_CLOSE,
                   MPI_INFO_NULL, &file);
-    repeat(steps, [&] {
+    for (const double end = MPI_Wtime() + noticeable_seconds; MPI_Wtime() < end;) {
         MPI_File_write_at(file, MPI_Offset{bytes} * rank, outgoing.data(), bytes, MPI_BYTE, MPI_STATUS_IGNORE);
-    });
+    }
     MPI_File_close(&file);
 }
 
@@ -123,6 +126,18 @@ struct Pattern {
 // A pattern that is one step over and over.
 Pattern loop(int steps, const std::function<void()>& step) {
     return {steps, [step](int count) { repeat(count, step); }};
+}
+
+// The same, but unless STEPS is given it repeats its batch for a noticeable time.
+Pattern lasting(int batch, const std::function<void()>& step) {
+    return {0, [batch, step](int count) {
+                if (count > 0) return repeat(count, step);
+                const double end = MPI_Wtime() + noticeable_seconds;
+                for (int more = 1; more; MPI_Bcast(&more, 1, MPI_INT, 0, MPI_COMM_WORLD)) {
+                    repeat(batch, step);
+                    more = MPI_Wtime() < end;
+                }
+            }};
 }
 
 // clang-format off
@@ -140,14 +155,14 @@ const std::map<std::string, Pattern> patterns = {
     {"halo", loop(10, [] { work(0.1); shift(8192); sum(); })},
     {"polling-halo", loop(20, [] { work(0.02); shift_by_polling(); })},
     {"persistent-halo", {1000, shift_persistently}},
-    {"chatty", loop(300'000, [] { shift(8); })},
-    {"bulky", loop(60, [] { shift(16 << 20); })},
+    {"chatty", lasting(300'000, [] { shift(8); })},
+    {"bulky", lasting(60, [] { shift(16 << 20); })},
     {"imbalance", loop(10, [] { work(rank == 0 ? 0.09 : 0.015); sum(); })},
     {"in-turn", {20, [](int steps) {
         for (int step = 0; step < steps; ++step) { work(step % size == rank ? 0.025 : 0); sum(); }
     }}},
     {"transpose", loop(30, [] { work(0.015); transpose(16 << 20); })},
-    {"writer", {1000, write_file}},
+    {"writer", loop(1, write_file)},
     {"thirty-messages", loop(40, [] { spin(2e-3); repeat(30, [] { shift(8); }); })},
     {"solver", loop(4000, [] { spin(100e-6); repeat(8, [] { shift(64); }); sum(); sum(); })},
     {"stuck", loop(1, [] { std::puts("started"); std::fflush(stdout); work(rank == 0 ? 60 : 0); sum(); })},

@@ -65,7 +65,7 @@ setup() { setup_reports; }
 }
 
 @test "many small messages are latency-bound" {
-    run_pattern chatty 600000
+    run_pattern chatty
     finds latency-bound
     holds "$REPORT" 'all(.findings[]; .kind != "bandwidth-bound")'
 }
