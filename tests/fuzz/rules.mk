@@ -1,8 +1,8 @@
 # `make test-fuzz`: a short seeded run of every fuzzer under ASan and UBSan. FUZZ="SEED FACTOR [NAME]" gives another.
 # Only the parsers are built, unoptimised, and the linker drops whatever they call elsewhere but the fuzzers do not.
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.cpp) $(patsubst %,wrapper/%.cpp,\
-    common/cpu_list common/environment common/files common/host_list common/text config/settings \
-    node/address node/command_prefixes node/elf_file node/mapped_file node/network node/rdma_ports node/script_clues \
+    common/address common/cpu_list common/environment common/files common/host_list common/text config/settings \
+    node/command_prefixes node/elf_file node/mapped_file node/network node/rdma_ports node/script_clues \
     node/system_files node/topology_sysfs launch/directive \
     record/call_kind record/counters record/format record/merge record/timeline)
 FUZZ_FLAGS := -O0 -g1 -U_FORTIFY_SOURCE -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all

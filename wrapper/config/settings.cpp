@@ -1,10 +1,9 @@
 #include "config/settings.hpp"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
 #include <array>
 
+#include "common/address.hpp"
 #include "common/error.hpp"
 
 namespace hpcrun {
@@ -54,15 +53,6 @@ constexpr std::array table = std::to_array<SettingInfo>({
 bool one_of(std::string_view choices, const std::string& value) {
     const Strings allowed = split(choices, "|");
     return std::find(allowed.begin(), allowed.end(), value) != allowed.end();
-}
-
-bool is_subnet(const std::string& text) {
-    const Strings parts = split(text, "/");
-    if (parts.size() != 2) return false;
-    const bool ipv6 = parts[0].find(':') != std::string::npos;
-    in6_addr address{};
-    return inet_pton(ipv6 ? AF_INET6 : AF_INET, parts[0].c_str(), &address) == 1 &&
-           parse_number<unsigned>(parts[1]).value_or(999) <= (ipv6 ? 128U : 32U);
 }
 
 std::string dashed(std::string_view text) {
@@ -137,7 +127,7 @@ std::string checked_value(const SettingInfo& setting, std::string_view value) {
             throw rejection("FAMILY or FAMILY:VERSION, as in openmpi:4.1.4, with one of " + join(choices, ", "));
         }
         case subnet:
-            if (is_subnet(text)) return text;
+            if (parse_subnet(text)) return text;
             throw rejection("an address and a prefix length, such as 192.168.0.0/16");
         case endpoint:
             if (one_of("off|false|no|none", word)) return "off";

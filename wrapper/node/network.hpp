@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "node/address.hpp"
+#include "common/address.hpp"
 #include "node/system_files.hpp"
 
 namespace hpcrun {

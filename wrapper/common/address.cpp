@@ -1,4 +1,4 @@
-#include "node/address.hpp"
+#include "common/address.hpp"
 
 #include <arpa/inet.h>
 
