@@ -56,6 +56,20 @@ holds_incomplete() { holds "$(report_json)" '.complete == false and (.steps[0].r
     holds "$(report_json "$JOB")" '.complete and [.steps[].calls.MPI_Barrier.count] == [4, 4]'
 }
 
+@test "hpcrun calls the Slurm that runs the job, though PATH leads to another" {
+    local name other=$LAB/other-slurm srun=${SLURM_PREFIX:-/usr}/bin/srun
+    install -d -m 1777 "$other"
+    for name in srun squeue scontrol; do
+        install /dev/stdin "$other/$name" <<<"#!/bin/sh"$'\n'"touch $other/called; exit 1"
+    done
+    for launch in "$srun --fabric-auto" "$HPCRUN $srun"; do
+        batch "PATH=$other:\$PATH $launch $APPS/witness.openmpi" -N2
+        [[ $status == 0 && $(grep -c '^rank ./2' <<<"$output") == 2 && ! -e $other/called ]]
+    done
+    batch "PATH=$other:\$PATH $HPCRUN check $srun -N2" -N2
+    [[ $status == 0 && ! -e $other/called ]]
+}
+
 @test "srun and salloc take the option, and say the closing lines" {
     run -0 alice srun --fabric-auto -N2 "$APPS/witness.openmpi"
     contains "$output" "rank 1/2"

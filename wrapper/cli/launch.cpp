@@ -10,6 +10,7 @@
 #include "launch/names.hpp"
 #include "launch/planner.hpp"
 #include "launch/rank_identity.hpp"
+#include "launch/slurm.hpp"
 #include "launch/step_placement.hpp"
 #include "launch/supervise.hpp"
 
@@ -59,10 +60,9 @@ std::optional<int> reject_unrunnable(const std::string& program, const Environme
 }
 
 // Nothing if a fault of ours means that the job has to run untouched.
-std::optional<PreparedLaunch> prepare(const Strings& line, const Arguments& arguments, const Settings& settings,
-                                      const Layout& layout) {
+std::optional<PreparedLaunch> prepare(const Strings& line, const Arguments& arguments, const Environment& environment,
+                                      const Settings& settings, const Layout& layout) {
     try {
-        const Environment& environment = arguments.environment;
         const WrapperRequest wrapper{true, layout.cpus_per_task};
         PreparedLaunch prepared = line.empty() ? prepare_single_rank(arguments.rest, environment, settings, wrapper)
                                                : prepare_launch(line, environment, settings, wrapper);
@@ -85,6 +85,7 @@ int run(const Arguments& arguments) {
     Environment environment = arguments.environment;
     if (command.empty()) throw UsageError("name a program to run, as in `hpcrun -n 2 ./app`; see `hpcrun --help`");
     if (const auto status = reject_unrunnable(command[0], environment)) return *status;
+    note_slurm_of(command[0], environment);
 
     std::optional<Settings> loaded;
     try {
@@ -102,7 +103,8 @@ int run(const Arguments& arguments) {
     }
     const Strings line =
         own_line ? with_layout(command, layout, environment) : choose_launcher(command, layout, environment, settings);
-    const std::optional<PreparedLaunch> prepared = loaded ? prepare(line, arguments, settings, layout) : std::nullopt;
+    const std::optional<PreparedLaunch> prepared =
+        loaded ? prepare(line, arguments, environment, settings, layout) : std::nullopt;
     if (!prepared) {
         environment[hands_off_variable] = "1";
         const Strings& untouched = line.empty() ? command : line;

@@ -98,6 +98,7 @@ NodeSet nodes_to_inspect(const Strings& launcher_line, const Environment& enviro
     if (launcher_line.empty()) {
         if (!nodes.job.empty()) nodes.hosts = expand_host_list(value_of(environment, "SLURM_JOB_NODELIST"));
     } else if (is_srun(launcher_line[0])) {
+        note_slurm_of(launcher_line[0], nodes.environment);
         nodes.launcher = without_tasks(parse_launcher_line(launcher_line, environment));
         return nodes;
     } else if (is_mpirun(launcher_line[0])) {

@@ -7,6 +7,7 @@
 #include "launch/library_check.hpp"
 #include "launch/memlock.hpp"
 #include "launch/own_variables.hpp"
+#include "launch/slurm.hpp"
 #include "node/library_search.hpp"
 
 namespace hpcrun {
@@ -59,7 +60,7 @@ std::string find_system_library(const std::string& name, Environment environment
         if (std::error_code absent; !fs::is_directory(fs::path(folder) / "prov", absent)) folders.push_back(folder);
     }
     folders.insert(folders.end(), {"/opt/amazon/efa/lib64", "/opt/amazon/efa/lib"});
-    if (const auto srun = find_program("srun", environment)) {
+    if (const auto srun = find_program("srun", slurm_command({}, environment).environment)) {
         for (const char* folder : {"lib64", "lib"}) folders.push_back(srun->parent_path().parent_path() / folder);
     }
     environment["LD_LIBRARY_PATH"] = join(folders, ":");

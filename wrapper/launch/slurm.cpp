@@ -45,8 +45,16 @@ Environment hands_off_environment(Environment environment, bool (*unwanted)(std:
     return environment;
 }
 
+void note_slurm_of(const std::string& launcher, Environment& environment) {
+    if (is_srun(launcher) && fs::path(launcher).has_parent_path()) {
+        environment[slurm_bin_variable] = fs::absolute(launcher).parent_path();
+    }
+}
+
 Invocation slurm_command(Strings command, const Environment& environment) {
-    return {std::move(command), hands_off_environment(environment, steers_a_client), Seconds(5)};
+    Environment own_first = environment;
+    own_first["PATH"] = value_of(environment, slurm_bin_variable) + ":" + value_of(environment, "PATH");
+    return {std::move(command), hands_off_environment(std::move(own_first), steers_a_client), Seconds(5)};
 }
 
 Outcome run_slurm(Strings command, const Environment& environment) {

@@ -11,7 +11,11 @@ std::string path_with_slurm(const Environment& environment);
 // For a program that we start ourselves: that PATH, no `unwanted` variable, and left alone by the plugin and the gate.
 Environment hands_off_environment(Environment environment, bool (*unwanted)(std::string_view));
 
-// A Slurm client such as scontrol, free of the variables that would change what it does or prints.
+// An srun that is named by its path says which Slurm runs the job. The plugin knows that from its own host program.
+void note_slurm_of(const std::string& launcher, Environment& environment);
+
+// A client such as scontrol, of the job's own Slurm even if PATH leads to another release, and free of the variables
+// that would change what it does or prints.
 Invocation slurm_command(Strings command, const Environment& environment);
 Outcome run_slurm(Strings command, const Environment& environment);
 
