@@ -114,6 +114,14 @@ replace_etc() {
     done
 }
 
+# A login's PATH, which --export=NONE jobs get, has to lead to the Slurm under test.
+cover_installed_slurm() {
+    local command
+    for command in ${SLURM_PREFIX:+"$SLURM_PREFIX"/bin/*}; do
+        [[ ! -e /usr/bin/${command##*/} ]] || mount --bind "$command" "/usr/bin/${command##*/}"
+    done
+}
+
 # Empties the scratch folders, and keeps the shared ones reachable for every user at their usual paths.
 private_scratch() {
     local shared index stash part path
@@ -209,6 +217,7 @@ run_head() {
     mount -t sysfs sysfs /sys
     private_scratch
     replace_etc
+    cover_installed_slurm
     ip -batch - <<EOF
 link set lo up
 link add switch type bridge

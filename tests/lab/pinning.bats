@@ -25,7 +25,7 @@ equals_plan() {
     local node mpi=openmpi nodes=(n1 n2)
     # Between nodes, this MPICH now and then hangs in MPI_Finalize, with or without us.
     [[ ${*:4} != *mpich* && ${*:4} != *pmi2* ]] || mpi=mpich nodes=(n1)
-    batch "${*:4} $APPS/masks.$mpi" "--fabric-auto=pin=$3,placement=off" -N "${#nodes[@]}" -w "${nodes[-1]}" --exclusive \
+    batch "${*:4} $APPS/masks.$mpi" "--fabric-auto=pin=$3,placement=off" -N "${#nodes[@]}" -w "n[1-${#nodes[@]}]" --exclusive \
         --ntasks-per-node "$1" -c "$2"
     echo "$output"
     ((status == 0))
