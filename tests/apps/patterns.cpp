@@ -156,7 +156,7 @@ const std::map<std::string, Pattern> patterns = {
     {"polling-halo", loop(20, [] { work(0.02); shift_by_polling(); })},
     {"persistent-halo", {1000, shift_persistently}},
     {"chatty", lasting(300'000, [] { shift(8); })},
-    {"bulky", lasting(60, [] { shift(16 << 20); })},
+    {"bulky", lasting(5, [] { shift(16 << 20); })},
     {"imbalance", loop(10, [] { work(rank == 0 ? 0.09 : 0.015); sum(); })},
     {"in-turn", {20, [](int steps) {
         for (int step = 0; step < steps; ++step) { work(step % size == rank ? 0.025 : 0); sum(); }

@@ -50,7 +50,7 @@ setup() { need_root; }
 }
 
 @test "a ring dealt out cyclically is told to use blocks, and one in blocks is not" {
-    batch "for layout in cyclic block; do srun -m \$layout $APPS/patterns.openmpi bulky 3; done" --fabric-auto -N 2 -n 4 -O
+    batch "for layout in cyclic block; do srun -m \$layout $APPS/patterns.openmpi bulky; done" --fabric-auto -N 2 -n 4 -O
     holds "$(report_json "$JOB")" '[.findings[] | select(.kind == "off-node-traffic") |
         [.step, (.next_step | contains("--distribution=block"))]] == [[1, true]]'
 }
