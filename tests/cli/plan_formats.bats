@@ -88,7 +88,7 @@ no program|./missing
         contains "$output" "$wanted"
     done <<<"Did you mean 'fabric'|when = { fabrik = 'roce' }
 Did you mean 'rails'|set = { A = '{rail}' }
-use one of infiniband, efa|when = { fabric = 'ib' }
+use one of infiniband, roce|when = { fabric = 'ib' }
 mpi is never 'open-mpi'|when = { mpi = ['Intel', '!open-mpi'] }
 for at most 64|when = { nodes = '>=64' }
 for at most 64|when = { nodes = '<64' }

@@ -11,6 +11,9 @@
 namespace hpcrun {
 namespace {
 
+// Where ports of several kinds are equally fast, the earlier kind wins.
+const Strings kinds{"infiniband", "efa", "omnipath", "slingshot", "cloud-rdma", "roce", "iwarp"};
+
 bool is_named(const RdmaPort& port, const Strings& names) {
     return std::ranges::any_of(names, [&](const std::string& name) {
         return name == port.device || name == port.name() || name == port.netdev ||
@@ -199,7 +202,7 @@ class Chooser {
                      "the step's other nodes are not in its subnet");
             }
         }
-        for (const std::string& kind : fabric_kinds) {
+        for (const std::string& kind : kinds) {
             if (prefer([&](const Rail& rail) { return rail.kind == kind; }, "a job uses one fabric: " + kind)) break;
         }
         prefer([](const Rail& rail) { return rail.gid != nullptr && rail.gid->roce_version == 2; },

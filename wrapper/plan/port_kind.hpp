@@ -5,9 +5,6 @@
 
 namespace hpcrun {
 
-// Where ports of several kinds are equally fast, the earlier kind wins.
-inline const Strings fabric_kinds{"infiniband", "efa", "omnipath", "slingshot", "cloud-rdma", "roce", "iwarp", "tcp"};
-
 // The driver, or where there is no link to it, the one that the kernel's default name for the device implies.
 std::string driver_of(const RdmaPort& port);
 

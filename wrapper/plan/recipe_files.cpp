@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "config/settings.hpp"
 #include "config/toml_file.hpp"
-#include "plan/port_kind.hpp"
 #include "plan/recipes.hpp"
 
 namespace hpcrun {
@@ -11,13 +11,18 @@ namespace {
 
 const Strings mpi_names{"openmpi", "intel", "mpich", "mvapich", "platform"};
 const Strings cloud_names{"oci", "azure", "gcp", "aws"};
+const Strings fabric_names = [] {
+    Strings names = split(setting_info(Key::fabric).choices, "|");
+    std::erase(names, "auto");
+    return names;
+}();
 const Strings condition_names{"mpi",      "since",       "before", "device",   "program", "fabric",   "via",
                               "provider", "driver",      "pci",    "cloud",    "shape",   "hardware", "nodes",
                               "ports",    "queue-pairs", "step",   "launcher", "given",   "excluding"};
 // Of the facts that have only a few.
 const std::map<std::string, Strings> possible_values{
     {"mpi", {"openmpi", "intel", "mpich", "mvapich", "platform", "unknown"}},
-    {"fabric", fabric_kinds},
+    {"fabric", fabric_names},
     {"cloud", cloud_names},
     {"launcher", {"srun", "mpirun"}},
     {"step", {"oversubscribed", "hpcrun-binds", "tcp-chosen"}}};
@@ -152,8 +157,8 @@ Strings fabrics_of(const toml::node& node) {
     Strings kinds = texts_of(node);
     for (std::string& kind : kinds) {
         kind = to_lower(kind);
-        if (has_item(fabric_kinds, kind)) continue;
-        throw mistake(node, "there is no fabric " + in_quotes(kind) + "; use one of " + join(fabric_kinds, ", "));
+        if (has_item(fabric_names, kind)) continue;
+        throw mistake(node, "there is no fabric " + in_quotes(kind) + "; use one of " + join(fabric_names, ", "));
     }
     return kinds;
 }
